@@ -38,6 +38,8 @@ nav:
       - Retrieval: retrieval.md
       - MCP: mcp.md
   - Running it:
+      - Tenants: tenants.md
+      - Runs in the background: background.md
       - Serving: serving.md
       - The command: cli.md
       - Bulk jobs: bulk.md

@@ -65,6 +65,7 @@ from aiservice.core.events import (
     ToolStart,
     UsageEvent,
 )
+from aiservice.core.limits import Limits
 from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.media import Audio, File, Image
 from aiservice.core.messages import Message, Opaque, Text, Thinking, ToolCall
@@ -73,10 +74,11 @@ from aiservice.core.pauses import Approve, Deny, PausedRun, PauseRequest
 from aiservice.core.prices import Price
 from aiservice.core.result import Result, Span
 from aiservice.core.server_tools import CodeExecution, ServerTool, WebSearch
-from aiservice.core.store import Lease, Store
+from aiservice.core.store import Lease, ListingStore, LogState, Store
 from aiservice.core.usage import Usage
 from aiservice.memory.conversation import Conversation
 from aiservice.memory.summary import Summary
+from aiservice.memory.turns import StoredTurn
 from aiservice.memory.windows import MessageWindow, Past, TokenWindow, Window
 from aiservice.registry import Registry
 from aiservice.runtime.callables import stream
@@ -88,25 +90,42 @@ from aiservice.schema.markers import Injected, MemoryId, P, UserMessage
 from aiservice.service.decorators import configure, memory_id, system_message, user_message
 from aiservice.service.services import AiServices
 from aiservice.service.wiring import ai_service
+from aiservice.service.with_options import with_options
 from aiservice.stores import InProcessStore, open_store
 from aiservice.tools.declare import Offer, Tool, Toolset, tool
 from aiservice.workflows import step, workflow
 
 if typing.TYPE_CHECKING:
+    from aiservice.background import afeedback, astart, attach, feedback, start
     from aiservice.chat.interceptors.cache import ResponseCache
-    from aiservice.chat.interceptors.limits import Limits
     from aiservice.chat.interceptors.moderation import Verdict, moderation_model
+    from aiservice.memory.erasing import aerase_scope, aexport_scope, erase_scope, export_scope
     from aiservice.otel import OpenTelemetry
+    from aiservice.runtime.runlog.attached import AttachedRun
+    from aiservice.runtime.runlog.entries import SentRequest
+    from aiservice.runtime.runlog.listing import Feedback, ListedRun
     from aiservice.service.config import load_registry
     from aiservice.tools.talent import Talent
 else:  # Hidden from type checkers, to which a module with `__getattr__` has every name.
     _LOADED_ON_USE = {
-        "Limits": "chat.interceptors.limits",
         "OpenTelemetry": "otel",
         "ResponseCache": "chat.interceptors.cache",
         "Talent": "tools.talent",
         "Verdict": "chat.interceptors.moderation",
         "load_registry": "service.config",
+        "afeedback": "background",
+        "astart": "background",
+        "attach": "background",
+        "feedback": "background",
+        "start": "background",
+        "aerase_scope": "memory.erasing",
+        "aexport_scope": "memory.erasing",
+        "erase_scope": "memory.erasing",
+        "export_scope": "memory.erasing",
+        "AttachedRun": "runtime.runlog.attached",
+        "SentRequest": "runtime.runlog.entries",
+        "Feedback": "runtime.runlog.listing",
+        "ListedRun": "runtime.runlog.listing",
         "moderation_model": "chat.interceptors.moderation",
     }
 
@@ -123,6 +142,7 @@ __all__ = [
     "AiServiceError",
     "AiServices",
     "Approve",
+    "AttachedRun",
     "Audio",
     "AuthError",
     "Cancelled",
@@ -142,6 +162,7 @@ __all__ = [
     "Embeddings",
     "ErrorEvent",
     "Event",
+    "Feedback",
     "File",
     "GuardrailError",
     "Hit",
@@ -151,6 +172,9 @@ __all__ = [
     "Lease",
     "LimitError",
     "Limits",
+    "ListedRun",
+    "ListingStore",
+    "LogState",
     "MediaEvent",
     "MemoryId",
     "Message",
@@ -190,6 +214,7 @@ __all__ = [
     "Route",
     "Run",
     "RunRequest",
+    "SentRequest",
     "ServerTool",
     "ServerToolCall",
     "ServerToolResult",
@@ -199,6 +224,7 @@ __all__ = [
     "StepStart",
     "Store",
     "StoreError",
+    "StoredTurn",
     "Stream",
     "Summary",
     "Talent",
@@ -228,15 +254,23 @@ __all__ = [
     "Verdict",
     "WebSearch",
     "Window",
+    "aerase_scope",
+    "aexport_scope",
+    "afeedback",
     "aforget",
     "ai_service",
     "ask",
+    "astart",
+    "attach",
     "ceilings",
     "chat_model",
     "configure",
     "current_run",
     "embedding_model",
     "emit",
+    "erase_scope",
+    "export_scope",
+    "feedback",
     "forget",
     "load_registry",
     "memory_id",
@@ -245,10 +279,12 @@ __all__ = [
     "options",
     "reranker_model",
     "resume",
+    "start",
     "step",
     "stream",
     "system_message",
     "tool",
     "user_message",
+    "with_options",
     "workflow",
 ]

@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from aiservice.chat.intercepted import RunRequest
-from aiservice.core.errors import Cancelled, Paused, require_extra
+from aiservice.core.errors import Cancelled, DefinitionError, Paused, require_extra
 from aiservice.core.jsontext import as_text
 from aiservice.core.messages import Message, Text, Thinking, ToolCall
 from aiservice.core.model import ModelReply, Request
-from aiservice.core.usage import NO_USAGE
+from aiservice.core.usage import NO_USAGE, Usage
+from aiservice.runtime.context import this_run
 from aiservice.runtime.current import current_run
 from aiservice.runtime.interceptors import EVERYWHERE, Proceed
 
@@ -24,6 +25,7 @@ _PROVIDERS = {
     "xai": "x_ai",
     "mistral": "mistral_ai",
 }
+_RESPONSE_FIELDS = {"id": "id", "responseId": "id", "model": "model", "modelVersion": "model"}
 _SECONDS = [0.01 * 2**power for power in range(14)]
 _TOKENS = [4**power for power in range(14)]
 
@@ -61,16 +63,16 @@ class OpenTelemetry:
         return self._content and not current_run().is_hidden
 
     async def around_run(self, request: RunRequest, proceed: Proceed) -> Any:
-        """An `invoke_agent` span."""
-        with self._span(
-            "invoke_agent", request.name, {"gen_ai.agent.name": request.name, "aiservice.run_id": request.run_id}
-        ) as span:
-            current_run().notes[self] = span
+        """An `invoke_agent` span or, for a workflow, an `invoke_workflow` span."""
+        run, runnable = current_run(), this_run().call.runnable
+        kind = "workflow" if runnable and runnable.stores_its_value else "agent"
+        about = {f"gen_ai.{kind}.name": request.name, "aiservice.run_id": request.run_id}
+        with self._span(f"invoke_{kind}", request.name, about) as span:
+            run.notes[self] = span
             try:
                 return await proceed(request)
             finally:
-                if self._content and (session := current_run().session):  # An id is often an e-mail address.
-                    span.set_attribute("gen_ai.conversation.id", as_text(session))
+                _set_cost(span, run.usage)
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
         """A `chat` span, and the metrics of time and tokens."""
@@ -98,6 +100,7 @@ class OpenTelemetry:
             finally:
                 self._seconds.record(time.perf_counter() - began, labels)
                 self._count(span, request, labels)
+                span.set_attributes(_named_in(request.received[-1]) if request.received else {})
             if isinstance(reply, ModelReply):
                 span.set_attribute("gen_ai.response.finish_reasons", [reply.finish_reason])
                 if content:
@@ -111,6 +114,7 @@ class OpenTelemetry:
         usage = sum(request.spent, NO_USAGE)
         if not usage.total_tokens:
             return
+        _set_cost(span, usage)
         counts = {
             "input": usage.input_tokens,
             "output": usage.output_tokens,
@@ -142,6 +146,7 @@ class OpenTelemetry:
             kind=trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL,
             attributes={
                 "gen_ai.operation.name": operation,
+                **_of_the_call(),
                 **{key: value for key, value in attributes.items() if value is not None},
             },
             record_exception=False,  # Its message may quote the prompt or the reply.
@@ -156,6 +161,36 @@ class OpenTelemetry:
                 span.set_attribute("error.type", type(error).__name__)
                 span.set_status(trace.StatusCode.ERROR)
                 raise
+
+
+def _of_the_call() -> dict[str, Any]:
+    """Whose it is. Every span of a run has these."""
+    runs, options = this_run().lineage(), this_run().call.options
+    sessions = (run.call.runnable.memory_id_in(run.call.arguments) for run in runs if run.call.runnable)
+    named = {"aiservice.scope": options.scope, "gen_ai.conversation.id": next(filter(None, sessions), "")}
+    limits = vars(options.limits) if options.limits else {}
+    return (
+        {name: as_text(value) for name, value in named.items() if value}
+        | {f"aiservice.tags.{name}": value for name, value in options.tags.items()}
+        | {f"aiservice.limits.{name}": value for name, value in limits.items() if value is not None}
+    )
+
+
+def _set_cost(span: Any, usage: Usage) -> None:
+    with suppress(DefinitionError):  # The `prices` extra is not installed.
+        if span.is_recording() and usage.total_tokens and (cost := usage.cost) is not None:
+            span.set_attribute("aiservice.cost", cost)
+
+
+def _named_in(raw: Any) -> dict[str, str]:
+    """The id and the model that a provider gave its response, in its body or in the first chunk that has them."""
+    raw, found = raw() if callable(raw) else raw, {}
+    for chunk in reversed(raw[:3] if isinstance(raw, list) else [raw]):
+        for body in [chunk, chunk.get("message"), chunk.get("response")] if isinstance(chunk, dict) else ():
+            for name, attribute in _RESPONSE_FIELDS.items():
+                if isinstance(body, dict) and (value := body.get(name)) and isinstance(value, str):
+                    found[f"gen_ai.response.{attribute}"] = value
+    return found
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from datetime import timedelta
@@ -11,11 +11,13 @@ from functools import cache, partial, wraps
 from types import MethodType
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
+from aiservice.chat.intercepted import intercepted
 from aiservice.core.errors import DefinitionError
+from aiservice.core.messages import Message
 from aiservice.core.model import check_keywords
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, Options
-from aiservice.runtime.callables import describe, fixed_keywords, is_generator, name_of, run_function
+from aiservice.runtime.callables import bound_options, describe, fixed_keywords, is_generator, name_of, run_function
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext, current_frame
 from aiservice.runtime.frames import FRAME, Step, note_pause
@@ -38,6 +40,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Workflow(Runnable):
     """Passes for its function. Each call is a run with a journal."""
 
+    stores_its_value = True
+
     def __init__(self, function: Callable[..., Any], storage: RunStorage) -> None:
         follow_branches()
         where = f"The workflow {storage.name}"
@@ -46,38 +50,42 @@ class Workflow(Runnable):
         super().__init__(named if hasattr(named, "__code__") else named.__call__, spec.signature)  # type: ignore[operator]
         self.storage, self._function, self.name, self.is_async = storage, function, spec.name, spec.is_async
         self.trusted_names.update(spec.trusted)
+        self.bound = bound_options(function)
         self.was = [former.name for former in storage.former]
         self.fixed, self.__name__, self.__doc__ = fixed_keywords(function), spec.name, named.__doc__
         if tool_options := options_of(function):
             setattr(self, TOOL_MARK, tool_options)
         _, value, chunk = spec.returns  # What says `Iterable` may return a stream, or a list.
         self._result = Codec(value if chunk is None else value | str | list[chunk], f"{where}: its result")  # type: ignore[valid-type]
-        self._bound: Workflow | None = None
+        self._on_instances: Workflow | None = None
 
     def __get__(self, instance: object, owner: type | None = None) -> "Workflow":
         """On a method, it binds `self` as the method would."""
         if instance is None or not inspect.isfunction(self._function):
             return self
         method = MethodType(self._function, instance)
-        if self._bound is None:  # Reading a signature is slow, so the first one serves every instance.
+        if self._on_instances is None:  # Reading a signature is slow, so the first one serves every instance.
             template = Workflow(method, self.storage)
-            template._function, self._bound = self._function, template
-        bound = copy(self._bound)
+            template._function, self._on_instances = self._function, template
+        bound = copy(self._on_instances)
         bound._function, bound.implied = method, {"(self)": instance}
         return bound
 
     def declaration(self) -> object:
         return self._function
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         bound = self.bind(args, kwargs)
         call = self.call_of(options, partial(self._work, bound), bound.arguments)
         # Now, because it runs again from its start and may have changed its arguments by the time it pauses.
-        record = self.call_record(bound.arguments, options.settings)
+        record = self.call_record(bound.arguments, options)
         call.record = lambda: record
         return call
 
-    async def _work(self, bound: inspect.BoundArguments, run: RunContext) -> Any:
+    def _work(self, bound: inspect.BoundArguments, run: RunContext) -> Awaitable[Any]:
+        return intercepted(run, [], Message.user(), lambda _: self._answer(bound, run))
+
+    async def _answer(self, bound: inspect.BoundArguments, run: RunContext) -> Any:
         assert run.journal is not None
         whole = DurableStep(run, VALUE_STEP, run.step)
         if whole.record:
@@ -99,6 +107,7 @@ class WorkflowKeywords(TypedDict, total=False):
     store: Store | str | None
     name: str | None
     retain: timedelta | float | None
+    record: bool
     was: str | Sequence[str]
     """Its earlier name or names, under which runs may be waiting."""
 
@@ -116,7 +125,7 @@ def workflow(function: Any = None, /, **keywords: Unpack[WorkflowKeywords]) -> A
         name, store = keywords.get("name") or name_of(function), open_store(keywords.get("store"))
         retain = seconds_to_retain(keywords.get("retain"), name)
         former = [RunStorage(store, old, retain) for old in former_names(keywords.get("was", ()), name)]
-        return Workflow(function, RunStorage(store, name, retain, former))
+        return Workflow(function, RunStorage(store, name, retain, former, record=keywords.get("record")))
 
     return make if function is None else make(function)
 

@@ -17,8 +17,8 @@ FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
 NOT_GUIDES = "architecture", "development", "format", "names", "reference", "speed"
 # The guides use these words for something else, or the library makes these objects itself.
 INTERNAL = re.compile(
-    r".*\.(plan|engine)|(Flow|Team)\.parts|Conversation\.(turn|append)|Progress\.(check|count)|Span\.end|Files\.[a-z].*"
-    r"|(ChatModel|Conversation|EmbeddingModel|Flow|Run|Stream)\.__init__"
+    r".*\.(plan|engine)|(Flow|Team)\.parts|Conversation\.(listed|place|log)|ListedRun\.place|Progress\.(check|count)|Span\.end|Files\.[a-z].*"
+    r"|(AttachedRun|ChatModel|Conversation|EmbeddingModel|Flow|Run|Stream)\.__init__"
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
+from aiservice.core.embeddings import ReportTokens
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.core.model import Gate, OutputMode, Provider, Publish, Request, Schema, check_keywords
 from aiservice.core.reply import Reply
@@ -91,17 +92,21 @@ def connect(
     return provider
 
 
-def remote_embedders(model: str, **keywords: Any) -> "Callable[[int | None, bool], RemoteEmbedder]":
+def remote_embedders(
+    model: str, report: ReportTokens, **keywords: Any
+) -> "Callable[[int | None, bool], RemoteEmbedder]":
     """Makes the model's embedder from its dimensions, and whether it is sent a task prefix."""
     from .embeddings import RemoteEmbedder
 
-    return partial(RemoteEmbedder, _transport(model, **keywords))
+    return partial(RemoteEmbedder, _transport(model, **keywords), report)
 
 
-def remote_reranker(model: str, **keywords: Any) -> Callable[[str, list[str]], Awaitable[list[float]]]:
+def remote_reranker(
+    model: str, report: ReportTokens, **keywords: Any
+) -> Callable[[str, list[str]], Awaitable[list[float]]]:
     from .reranking import scores
 
-    return partial(scores, _transport(model, **keywords))
+    return partial(scores, _transport(model, **keywords), report)
 
 
 def moderator(model: str, **keywords: Any) -> Callable[[str], Awaitable[tuple[str, ...] | None]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from aiservice.core.embeddings import Embeddings
+from aiservice.core.embeddings import Embeddings, ReportTokens
 from aiservice.core.errors import DefinitionError
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.usage import Usage
@@ -152,7 +152,7 @@ def _form(endpoint: Endpoint, size: int | None, task_prefix: bool) -> _Form:
 
 
 class RemoteEmbedder:
-    def __init__(self, transport: Transport, dimensions: int | None, task_prefix: bool) -> None:
+    def __init__(self, transport: Transport, report: ReportTokens, dimensions: int | None, task_prefix: bool) -> None:
         endpoint = transport.endpoint
         self.takes_task_prefix = bool(re.match(r"(gemini|vertex):(models/)?gemini-embedding-[2-9]", endpoint.name))
         if task_prefix and not self.takes_task_prefix:
@@ -160,7 +160,7 @@ class RemoteEmbedder:
         # A repository knows its vectors by this name, and must not mix those with a prefix and those without.
         self.name = f"{endpoint.name} with task_prefix" if task_prefix else endpoint.name
         self._transport, self._form = transport, _form(endpoint, dimensions, task_prefix)
-        self._dimensions, self._task_prefix = dimensions, task_prefix
+        self._dimensions, self._task_prefix, self._report = dimensions, task_prefix, report
 
     async def embed(self, texts: list[str], query: bool) -> Embeddings:
         if self._task_prefix:
@@ -170,6 +170,7 @@ class RemoteEmbedder:
         async def work() -> None:
             for number, batch in waiting:
                 done[number] = await self._embed_batch(batch, query)
+                self._report(done[number][1], batch)
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -203,7 +204,7 @@ class RemoteEmbedder:
                 raise Reported(body) from None
             if len(vectors) != len(texts):
                 raise Unreadable(f"sent {len(vectors)} vectors for {len(texts)} texts.")
-            return vectors, _tokens(body) or int(response.headers.get("x-amzn-bedrock-input-token-count", 0))
+            return vectors, billed_tokens(body) or int(response.headers.get("x-amzn-bedrock-input-token-count", 0))
 
         form = self._form.for_one if self._form.for_one and len(texts) == 1 else self._form
         return await self._transport.ask(form.path, _without_none(form.body(texts, query)), read)
@@ -236,7 +237,7 @@ def _vectors(body: Any) -> list[Any]:
     return [body["embedding"]["values"] if isinstance(body["embedding"], dict) else body["embedding"]]
 
 
-def _tokens(body: Any) -> int:
+def billed_tokens(body: Any) -> int:
     match body:
         case (
             {"usage": {"prompt_tokens": int(count)}}

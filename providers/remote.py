@@ -143,10 +143,11 @@ class RemoteModel:
 
         async def attempt() -> None:
             async with self._gate(request, reply) if self._gate else _OPEN:
+                reply.is_sent = True
                 await self._transport.post(encoded.path, encoded.route.headers, encoded.body, read)
 
         try:
-            await with_retries(attempt, self._transport.max_retries, lambda: not reply.begun, announce)
+            await with_retries(self.name, attempt, self._transport.max_retries, lambda: not reply.begun, announce)
         except ProviderError as error:
             generation = vars(error).pop(FAILED_GENERATION, None)
             if generation is None or not request.tools or request.settings.get("tool_choice") == "none":

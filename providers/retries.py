@@ -1,5 +1,6 @@
 """Trying a failed request again."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,11 +11,14 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_log = logging.getLogger("aiservice")
+
 LONGEST_WAIT = 120
 """Told to wait more seconds than this, we raise instead; the error has `retry_after`."""
 
 
 async def with_retries(
+    name: str,
     attempt: Callable[[], Awaitable[T]],
     max_retries: int,
     may_repeat: Callable[[], bool] = lambda: True,
@@ -42,6 +46,11 @@ async def with_retries(
         return delay * tenacity.wait_random(1, 1.25)(state)
 
     async def before_sleep(state: "RetryCallState") -> None:
+        error = _failure(state)  # Not its message, which may quote the prompt.
+        cause = type(error).__name__, error.status or "no status"
+        _log.warning(
+            "A request to %s failed (%s, %s), and is sent again in %.1f s.", name, *cause, state.upcoming_sleep
+        )
         if announce:
             await announce(_failure(state), state.attempt_number, state.upcoming_sleep)
 

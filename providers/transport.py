@@ -89,7 +89,8 @@ class Transport:
 
     async def ask(self, path: str, body: object, read: Callable[[Response], Awaitable[T]]) -> T:
         """With retries, for an answer that nobody sees until it is whole."""
-        return await with_retries(partial(self.post, path, self.headers({}), encode(body), read), self.max_retries)
+        attempt = partial(self.post, path, self.headers({}), encode(body), read)
+        return await with_retries(self.endpoint.name, attempt, self.max_retries)
 
     def _without_secrets(
         self, failure: ProviderError, headers: Mapping[str, str], response: Response | None

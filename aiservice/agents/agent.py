@@ -10,7 +10,7 @@ from typing_extensions import TypeForm, TypeVar
 
 from aiservice.agents.compaction import Compaction
 from aiservice.agents.recap import Recap
-from aiservice.chat.model import ChatModel
+from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError
 from aiservice.core.model import check_keywords
 from aiservice.runtime.call import Call, Options
@@ -62,7 +62,7 @@ class Agent(RunnableObject[T], PlannedRunnable):
     def __init__(
         self,
         name: str,
-        model: ChatModel | str | None = None,
+        model: GivenModel | None = None,
         instructions: str = "",
         description: str = "",
         output: TypeForm[T] = str,  # type: ignore[assignment]
@@ -131,7 +131,7 @@ class Agent(RunnableObject[T], PlannedRunnable):
         )
         return added
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         """The turn that a call with these arguments takes, not yet begun."""
         arguments = self.given(args, kwargs)
         if arguments["session"] is not None:

@@ -15,7 +15,7 @@ from aiservice.agents.toolsets.files import Files
 from aiservice.agents.toolsets.planning import PLANNING
 from aiservice.agents.toolsets.shell import Shell
 from aiservice.chat.interceptors.guardrails import OutputGuard
-from aiservice.chat.model import ChatModel
+from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError
 from aiservice.runtime.callables import wrapping
 from aiservice.runtime.context import this_run
@@ -40,7 +40,7 @@ class DeepAgent(Agent[T]):
     def __init__(
         self,
         name: str,
-        model: ChatModel | str | None = None,
+        model: GivenModel | None = None,
         instructions: str = "",
         description: str = "",
         output: TypeForm[T] = str,  # type: ignore[assignment]

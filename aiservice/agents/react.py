@@ -10,7 +10,7 @@ from aiservice.agents import prompts
 from aiservice.agents.agent import Agent, AgentKeywords, T, added_up
 from aiservice.agents.rounds import newest_rounds
 from aiservice.agents.toolsets.planning import PLANNING
-from aiservice.chat.model import ChatModel
+from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError, LimitError
 from aiservice.core.messages import Message
 from aiservice.core.model import Request
@@ -29,7 +29,7 @@ class ReActAgent(Agent[T]):
     def __init__(
         self,
         name: str,
-        model: ChatModel | str | None = None,
+        model: GivenModel | None = None,
         instructions: str = "",
         description: str = "",
         output: TypeForm[T] = str,  # type: ignore[assignment]

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from aiservice.agents.inbox import Inbox, Note, Turn
 from aiservice.core.errors import Cancelled, DefinitionError, Paused
 from aiservice.core.threads import shielded, wake
-from aiservice.runtime.call import OPTIONS, Listener, new_id
+from aiservice.runtime.call import Listener, new_id
 from aiservice.runtime.callables import stream
 from aiservice.runtime.journal.branches import outlasting_pause
 from aiservice.runtime.runnable import Runnable
@@ -51,7 +51,7 @@ class TurnLoop:
         agent.bind((), {self._parameter: None, **arguments})
         self._agent, self._arguments, self._codec = agent, arguments, agent.codecs[self._parameter]
         self._pick, self._on_turn, self._on_event, self._skip = pick, on_turn, on_event, skip
-        self._options, self._name = OPTIONS.get(), inbox
+        self._options, self._name = agent.options, inbox
         self._whose = digest(arguments)  # Or one user's items would be handled in another's session.
         self._stop: When | None = None
         self._running: Run[Any] | None = None

@@ -1,19 +1,24 @@
 """What a job and its workers tell each other. It goes through their store, and Temporal is given only its key."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from aiservice.bulk.items import Item
 from aiservice.core.errors import AiServiceError, error_from_json, error_to_json
+from aiservice.core.ids import Scope
 from aiservice.core.jsontext import mend_surrogates
+from aiservice.core.limits import Limits
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.records import Record, RecordFormat
 from aiservice.core.usage import Usage
+from aiservice.runtime.call import Tags
 from aiservice.runtime.codec import Codec
 
 
 class Order(Record):
     run_id: str
-    scope: str
+    scope: Scope
+    tags: NotRequired[Tags | None]
+    limits: NotRequired[Limits | None]
     settings: dict[str, Any]
     arguments: dict[str, Any]
 

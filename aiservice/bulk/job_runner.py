@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from aiservice.bulk.items import Item, ItemRunner, stops_job
 from aiservice.bulk.progress import Progress, passed
 from aiservice.bulk.run_ids import RunIds
-from aiservice.chat.interceptors.limits import Limits
+from aiservice.core.limits import Limits
 from aiservice.core.threads import shielded
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.sync.threads import settle

@@ -14,12 +14,12 @@ from aiservice.bulk.job_runner import JobRunner
 from aiservice.bulk.progress import Progress, draw
 from aiservice.bulk.run_ids import RunIds, run_prefix
 from aiservice.bulk.target import Target
-from aiservice.chat.interceptors.limits import Limits
 from aiservice.core.errors import DefinitionError, require_extra
+from aiservice.core.limits import Limits
 from aiservice.core.model import check_keywords
 from aiservice.core.result import Result
 from aiservice.core.store import Store
-from aiservice.runtime.call import OPTIONS, Call, new_id
+from aiservice.runtime.call import Call, new_id
 from aiservice.runtime.stream import Run, Stream
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.service.method import plan_behind
@@ -93,7 +93,7 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
     if not isinstance(limits, Limits):
         raise DefinitionError("bulk.map: limits= takes Limits(...) or None.")
     if plan := plan_behind(target.runnable):
-        model = OPTIONS.get().model or plan.model
+        model = target.runnable.options.model or plan.model
         for provider, _ in model.candidates if model else ():
             limits.check_price(provider)
     shown = keywords.get("progress")
@@ -104,7 +104,9 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
         inputs,
         concurrency,
         ordered=keywords.get("ordered", True),
-        run_ids=RunIds(job, target, OPTIONS.get(), keywords.get("key"), keywords.get("version")) if job else None,
+        run_ids=RunIds(job, target, target.runnable.options, keywords.get("key"), keywords.get("version"))
+        if job
+        else None,
         arguments=keywords.get("arguments") or target.arguments,
         limits=limits,
         # Looking prices up takes time, so it is done only for someone who asks.
@@ -117,11 +119,11 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
 
 def _runner(target: Target, engine: object, concurrency: int, answers: Mapping[str, object] | None) -> ItemRunner:
     if engine is None:
-        return ItemRunner(target, OPTIONS.get(), Throttle(concurrency), answers or {})
+        return ItemRunner(target, target.runnable.options, Throttle(concurrency), answers or {})
     require_extra("temporal", "engine=", "temporalio")
     from aiservice.bulk.temporal import Dispatcher
 
-    return Dispatcher(target, OPTIONS.get(), concurrency, answers or {}, engine)
+    return Dispatcher(target, target.runnable.options, concurrency, answers or {}, engine)
 
 
 def _check_inputs(inputs: object) -> None:
@@ -180,7 +182,8 @@ def estimate(
 
 def forget(function: Callable[..., Any], job: str, *, store: Store | str | None = None) -> None:
     """Delete all that a job has stored in the current scope, under any plan."""
-    storage, scope = Target(function, store).storage, OPTIONS.get().scope
+    target = Target(function, store)
+    storage, scope = target.storage, target.runnable.options.scope
 
     async def delete(_: object) -> None:
         for digit in range(256):  # A part of the keys at a time, as all of them may not fit in memory.

@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import Any
 
 from aiservice.bulk.items import Item
-from aiservice.chat.interceptors.limits import Limits
 from aiservice.core.errors import DefinitionError, LimitError, Paused
+from aiservice.core.limits import Limits
 from aiservice.core.usage import Usage
 
 _BAR = 16

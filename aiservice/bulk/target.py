@@ -11,7 +11,7 @@ from aiservice.bulk.plan import JobPlan
 from aiservice.core.errors import DefinitionError
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, Options, new_id
-from aiservice.runtime.callables import runnable_of
+from aiservice.runtime.callables import layers, runnable_of
 from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.runnable import Runnable
 from aiservice.runtime.values import digest
@@ -93,6 +93,6 @@ def _as_runnable(function: Any) -> Runnable:
             f"A job runs an agent, a flow, a function or one method of a service, not a {type(function).__name__!r}. "
             "Name the method, or call it in a function of your own."
         )
-    siblings = methods_of(getattr(function, "__self__", None))
+    siblings = methods_of(next((each.__self__ for each in layers(function) if inspect.ismethod(each)), None))
     inner = runnable_of(function) or next(iter(siblings.values()), None)
     return Workflow(function, inner.storage if inner else RunStorage(open_store(None), function.__name__))

@@ -19,7 +19,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from aiservice.bulk.batches import ORDER, fill
+from aiservice.bulk.batches import ORDER, Order, fill
 from aiservice.bulk.items import Item, ItemRunner, Throttle
 from aiservice.bulk.target import Target
 from aiservice.core.errors import AiServiceError, DefinitionError, StoreError
@@ -106,8 +106,9 @@ class Dispatcher(ItemRunner):
             with suppress(StoreError):  # A secret or a live object, which the workers' own partial supplies.
                 stored[name] = codecs[name].dump(value)
         stored |= {name: codecs[name].dump(value) for name, value in arguments.items()}
-        scope, settings = self.options.scope, {**self.options.settings}
-        return ORDER.encode({"run_id": item.run_id, "scope": scope, "settings": settings, "arguments": stored})
+        options = self.options
+        order = Order(run_id=item.run_id, scope=options.scope, settings={**options.settings}, arguments=stored)
+        return ORDER.encode({**order, "tags": options.tags or None, "limits": options.limits})
 
     def stop(self) -> None:
         """Batches that no worker has taken are withdrawn. The others finish there, and are in the journal."""

@@ -1,7 +1,7 @@
 """A worker's side of Temporal."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack
 from datetime import timedelta
 from typing import Any
@@ -20,6 +20,7 @@ from temporalio.worker import (
 
 from aiservice.bulk.batches import ORDER, OUTCOME, outcome_of
 from aiservice.bulk.items import CONCURRENCY, Item, ItemRunner, Throttle, check_count, is_stores_fault
+from aiservice.bulk.placing import RUN_WORKFLOW, work_on
 from aiservice.bulk.target import Target
 from aiservice.bulk.temporal import WORKFLOW, connect, queue_of, result_codec
 from aiservice.chat.rates import WORKERS_STORE
@@ -46,6 +47,19 @@ class _BatchWorkflow:
             heartbeat_timeout=timedelta(seconds=_HEARTBEAT_SECONDS),
             start_to_close_timeout=timedelta(days=7),
             retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=30), maximum_attempts=_ATTEMPTS),
+        )
+
+
+@workflow.defn(name=RUN_WORKFLOW, sandboxed=False)
+class _RunWorkflow:
+    @workflow.run
+    async def run(self, key: str) -> None:
+        await workflow.execute_activity(
+            RUN_WORKFLOW,
+            key,
+            heartbeat_timeout=timedelta(seconds=_HEARTBEAT_SECONDS),
+            start_to_close_timeout=timedelta(days=7),
+            retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=30)),  # Until a worker has code that fits.
         )
 
 
@@ -94,18 +108,16 @@ class _Activity:
         if not key.startswith(self._target.storage.key("batch", "")):
             raise ApplicationError(f"That is no batch of {name}.", non_retryable=True)
         WORKERS_STORE.set(self._store)
-        working = asyncio.create_task(self._work(key, size))
-        while not working.done():
-            try:
-                activity.heartbeat()
-                await asyncio.wait([working], timeout=1)
-            except asyncio.CancelledError:
-                # Temporal may only have lost sight of this worker. A tool that was cut off could not run again.
-                if activity.is_worker_shutdown():
-                    working.cancel()
-                    await settle([working])
-                    raise
-        working.result()
+        await _with_heartbeats(self._work(key, size))
+
+    @activity.defn(name=RUN_WORKFLOW)
+    async def run_started(self, key: str) -> None:
+        WORKERS_STORE.set(self._store)
+        self._intake.add(2)  # Unlike an item it waits for no place, so it counts for one that waits as well.
+        try:
+            await _with_heartbeats(work_on(self._target, key))
+        finally:
+            self._intake.add(-2)
 
     async def _work(self, key: str, size: int) -> None:
         orders = await self._store.read(key)
@@ -128,7 +140,8 @@ class _Activity:
         item, codecs = Item[Any, Any](None, 0), self._target.runnable.codecs
         try:
             order: Any = ORDER.decode(record)
-            item.run_id, runner.options = order["run_id"], Options(order["settings"], scope=order["scope"])
+            item.run_id, tags = order["run_id"], order.get("tags", {})
+            runner.options = Options(order["settings"], scope=order["scope"], tags=tags, limits=order.get("limits"))
             arguments = {name: codecs[name].load(each) for name, each in order["arguments"].items()}
             if not await runner.run(item, runner.prepare(item, arguments)):
                 return OUTCOME.encode({})
@@ -141,6 +154,21 @@ class _Activity:
         return outcome_of(item, self._result)
 
 
+async def _with_heartbeats(work: Coroutine[Any, Any, None]) -> None:
+    working = asyncio.create_task(work)
+    while not working.done():
+        try:
+            activity.heartbeat()
+            await asyncio.wait([working], timeout=1)
+        except asyncio.CancelledError:
+            # Temporal may only have lost sight of this worker. A tool that was cut off could not run again.
+            if activity.is_worker_shutdown():
+                working.cancel()
+                await settle([working])
+                raise
+    working.result()
+
+
 async def work(
     functions: Iterable[Callable[..., Any]],
     engine: object,
@@ -149,7 +177,7 @@ async def work(
     store: Store | str | None = None,
     ready: Callable[[], object] = lambda: None,
 ) -> None:
-    """Run the items of these functions, and of no others. When it is cancelled, it first finishes what it holds."""
+    """Run the items and started runs of just these functions. When it is cancelled, it first finishes what it holds."""
     check_count("concurrency", concurrency)
     targets = [Target(each, store) for each in functions]
     queues, intake, few = [*map(queue_of, targets)], _Intake(concurrency), FixedSizeSlotSupplier(4)
@@ -163,15 +191,15 @@ async def work(
         Worker(
             client,
             task_queue=queue,
-            workflows=[_BatchWorkflow],
-            activities=[_Activity(target, intake).run],
+            workflows=[_BatchWorkflow, _RunWorkflow],
+            activities=[activities.run, activities.run_started],
             tuner=tuner,
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
             max_cached_workflows=0,  # Then no workflow waits for the worker that had it, which may be dead.
             max_heartbeat_throttle_interval=timedelta(seconds=_HEARTBEAT_SECONDS / 3),
             graceful_shutdown_timeout=timedelta(seconds=_GRACE_SECONDS),
         )
-        for queue, target in zip(queues, targets, strict=True)
+        for queue, activities in zip(queues, [_Activity(target, intake) for target in targets], strict=True)
     ]
     async with AsyncExitStack() as stack:
         for each in workers:

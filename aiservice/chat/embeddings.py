@@ -6,10 +6,13 @@ from string import ascii_letters
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from aiservice.chat.providers import providers
-from aiservice.core.embeddings import Embedder, Embeddings
+from aiservice.core.embeddings import Embedder, Embeddings, ReportTokens
 from aiservice.core.errors import ContextLengthError, DefinitionError, require_extra
 from aiservice.core.jsontext import mend_surrogates
-from aiservice.core.usage import Usage
+from aiservice.core.prices import Price
+from aiservice.core.tokens import estimate_tokens
+from aiservice.core.usage import NO_USAGE, Usage
+from aiservice.runtime.context import report_usage
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.runtime.sync.threads import to_thread
 
@@ -34,10 +37,17 @@ class EmbeddingModel:
     def embed(self, texts: Iterable[str], *, query: bool = False) -> Embeddings:
         """A vector for each text, in order. Some models embed a search `query` differently from a document."""
         checked = _checked(texts)
-        return run_sync(lambda _: self._embedder.embed(checked, query))
+        return run_sync(lambda _: self.aembed(checked, query=query))
 
     async def aembed(self, texts: Iterable[str], *, query: bool = False) -> Embeddings:
-        return await self._embedder.embed(_checked(texts), query)
+        embeddings = await self._embedder.embed(_checked(texts), query)
+        # The embedders that come with the library report each request themselves, or cost nothing.
+        if (
+            not type(self._embedder).__module__.startswith("aiservice.")
+            and getattr(embeddings, "usage", NO_USAGE).total_tokens
+        ):
+            report_usage(self.name, embeddings.usage)
+        return embeddings
 
     def _for_repository(self, built_with: str | None) -> "EmbeddingModel":
         """With a task prefix, if the user has left that open and the repository holds no vectors without one."""
@@ -65,18 +75,22 @@ def embedding_model(
     http_client: "httpx.AsyncClient | Callable[[], httpx.AsyncClient] | None" = None,
     timeout: float | None = 600,
     max_retries: int = 2,
+    price: float | None = None,
 ) -> EmbeddingModel:
     """An embedding model by its `vendor:name`, or `local`.
 
     `task_prefix` tells gemini-embedding-2 whether a text is a query or a document, which changes its vectors.
-    `window` is the most tokens that a repository sends as one text. The keywords after it are those of `chat_model`.
+    `window` is the most tokens that a repository sends as one text. `price` is in US dollars for a million tokens.
+    The other keywords are those of `chat_model`.
     """
     if window is not None and not (isinstance(window, int) and window >= 32):
         raise DefinitionError(f"{model}: window= takes a number of tokens from 32 up, not {window!r}.")
     if _is_local(model, dimensions or task_prefix or base_url or api_key or headers):
         return EmbeddingModel(_LocalEmbedder(model), window=window)
     transport = {"headers": headers, "http_client": http_client, "timeout": timeout, "max_retries": max_retries}
-    embedder = providers.remote_embedders(model, base_url=base_url, api_key=api_key, **transport)
+    embedder = providers.remote_embedders(
+        model, _reporter(model, price), base_url=base_url, api_key=api_key, **transport
+    )
     made = EmbeddingModel(remote := embedder(dimensions, bool(task_prefix)), dimensions, window)
     if task_prefix is None and remote.takes_task_prefix:
         made._prefixed = EmbeddingModel(embedder(dimensions, True), dimensions, window)
@@ -89,11 +103,14 @@ def reranker_model(
     base_url: str | None = None,
     api_key: str | Callable[[], str | Awaitable[str]] | None = None,
     headers: Mapping[str, str] | None = None,
+    price: float | None = None,
     **keywords: Any,
 ) -> Reranker:
     """`local`, or a `vendor:name` with a `/rerank` endpoint. It also takes `http_client`, `timeout`, `max_retries`."""
     if not _is_local(model, base_url or api_key or headers):
-        return providers.remote_reranker(model, base_url=base_url, api_key=api_key, headers=headers, **keywords)
+        return providers.remote_reranker(
+            model, _reporter(model, price), base_url=base_url, api_key=api_key, headers=headers, **keywords
+        )
     load = partial(providers.local_cross_encoder, model.partition(":")[2])
 
     async def scores(query: str, texts: list[str]) -> list[float]:
@@ -101,6 +118,16 @@ def reranker_model(
         return [await to_thread(partial(score, mend_surrogates(text))) for text in texts]
 
     return scores
+
+
+def _reporter(model: str, price: float | None) -> ReportTokens:
+    tariff = model if price is None else Price(price, 0)
+
+    def report(tokens: int, texts: list[str]) -> None:
+        usage = Usage(tokens or sum(map(estimate_tokens, texts)), is_estimated=not tokens)
+        report_usage(model, usage.priced(tariff))
+
+    return report
 
 
 def _is_local(model: str, remote_keywords: object) -> bool:

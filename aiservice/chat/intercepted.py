@@ -6,7 +6,7 @@ from typing import Any
 
 from aiservice.core.messages import Message
 from aiservice.runtime.context import RunContext
-from aiservice.runtime.interceptors import chained
+from aiservice.runtime.interceptors import chained, depth_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ def intercepted(
     run: RunContext, own: list[object], message: Message, work: Callable[[Message], Awaitable[Any]]
 ) -> Awaitable[Any]:
     """Do the work inside the interceptors that the run has inherited, and then its own."""
+    if limits := run.call.options.limits:
+        from aiservice.chat.interceptors.limits import Budget, Meter
+
+        if not any(isinstance(each, Meter) and each.limits is limits for each in run.interceptors):
+            own = sorted([Budget(limits), *own], key=depth_of)
     run.interceptors += [each for each in own if not any(each is other for other in run.interceptors)]
     if not run.interceptors:
         return work(message)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from aiservice.chat.loop import Candidate, LoopConfig
 from aiservice.core.errors import DefinitionError
+from aiservice.core.limits import Limits
 from aiservice.core.model import SETTINGS, Settings
 from aiservice.output.typed import Output
 from aiservice.runtime.call import Listener
-from aiservice.runtime.interceptors import check_interceptors
+from aiservice.runtime.interceptors import check_interceptors, depth_of
 from aiservice.tools.callback import Callback
 
 if TYPE_CHECKING:
     from aiservice.chat.interceptors.cache import ResponseCache
-    from aiservice.chat.interceptors.limits import Limits
     from aiservice.chat.model import ChatModel
     from aiservice.chat.retrieval import Retrieval
 
@@ -34,7 +34,7 @@ class LoopKeywords(Settings, total=False):
     moderation: str | Callable[..., Any] | None
     interceptors: Iterable[object]
     listeners: Iterable[Listener]
-    limits: "Limits | None"
+    limits: Limits | None
     cache: "ResponseCache | None"
     retriever: Callable[..., Any] | None
     """From a query, and `Injected` values, to the hits that the model is shown."""
@@ -63,12 +63,12 @@ def config_from(
     before: list[object] = []
     after: list[object] = []
     if (limits := keywords.get("limits")) is not None:
-        from aiservice.chat.interceptors.limits import Limits
+        from aiservice.chat.interceptors.limits import Budget
 
         _check_kind(limits, Limits, f"{where}: limits=")
         for provider, _ in models:
             limits.check_price(provider)
-        before.append(limits)
+        before.append(Budget(limits))
     if inputs or outputs:
         from aiservice.chat.interceptors.guardrails import InputGuard, OutputGuard
 
@@ -79,12 +79,8 @@ def config_from(
 
         _check_kind(cache, ResponseCache, f"{where}: cache=")
         after = cache.around(after)
-    interceptors = sorted([*before, *own, *after], key=_depth)
+    interceptors = sorted([*before, *own, *after], key=depth_of)
     return LoopConfig(output, max_steps, retries, on_error, tool_search, interceptors, list(listeners), **fixed)
-
-
-def _depth(interceptor: object) -> int:
-    return getattr(interceptor, "innermost", False) - getattr(interceptor, "outermost", False)
 
 
 def retrieval_in(keywords: LoopKeywords, where: str, resolve: "Callable[[Any, str], ChatModel]") -> "Retrieval | None":

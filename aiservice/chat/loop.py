@@ -1,5 +1,6 @@
 """The tool loop: ask the model, run its tools, and ask again until there is a valid answer."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,7 @@ from aiservice.output.strategy import Strategy
 from aiservice.output.streaming import Items
 from aiservice.output.typed import Output, TypedOutput
 from aiservice.runtime.call import Listener
+from aiservice.runtime.chunks import REPLAYED
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.journal.records import StepFormat, StepRecord
 from aiservice.runtime.journal.steps import DurableStep
@@ -56,6 +58,8 @@ class _ModelRecord(StepRecord):
     rejected: NotRequired[bool]
     """The reply did not fit its type, and the model was asked again. Format 1 never says."""
 
+
+_log = logging.getLogger("aiservice")
 
 _MODEL_STEP = StepFormat(_ModelRecord)
 _MOST_INVALID_ROUNDS = 3
@@ -147,6 +151,7 @@ class Loop:
             await self._ask()
         reply, self._first_round = self._reply, False
         said.end_with(reply)
+        said.model = self._provider.name
         is_answer = self._strategy.is_answer
         calls_tools = reply.finish_reason == "tool_calls" and not all(map(is_answer, reply.message.tool_calls))
         # Judged before it is recorded: a reply that ends the run in an error is asked for anew by the next attempt.
@@ -187,7 +192,11 @@ class Loop:
         if self._position + 1 < len(self._models) and (
             too_long or error.retryable or isinstance(error, RateLimitError)
         ):
+            failed, cause = self._provider.name, f"{type(error).__name__}, {error.status or 'no status'}"
             self._use(self._position + 1)
+            _log.warning(
+                "%s failed (%s), so the run %s falls back on %s.", failed, cause, self._run.id, self._provider.name
+            )
         elif too_long and self._history:
             self._history = self._history[(len(self._history) + 1) // 2 :]
         else:
@@ -201,12 +210,12 @@ class Loop:
             return MISSING
         value = self._final(replayed) if self._said.finish_reason in ("stop", "tool_calls") else self._unfinished()
         if replayed and value is not MISSING:  # Whoever reads this attempt's stream has not seen the answer yet.
-            self._say(self._said.message.text)
+            self._say(self._said.message.text, REPLAYED)
         return value
 
-    def _say(self, text: str) -> Message:
+    def _say(self, text: str, label: str = "said") -> Message:
         """Show readers text that no model call is streaming."""
-        return show(self._run, ModelReply(Message.assistant(text)), "said").message
+        return show(self._run, ModelReply(Message.assistant(text)), label).message
 
     def _keep(self, message: Message) -> None:
         self._said.messages.append(message)

@@ -7,12 +7,14 @@ from functools import partial
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import DefinitionError, GuardrailError, ProviderError
 from aiservice.core.events import Event, Origin, Retry, StepEnd, StepStart, UsageEvent
+from aiservice.core.jsontext import as_text
 from aiservice.core.messages import Message, written_arguments
 from aiservice.core.model import DRY_RUN, ModelReply, Request
 from aiservice.core.reply import Reply
 from aiservice.core.result import Span
 from aiservice.core.threads import within
-from aiservice.core.usage import NO_USAGE, UNKNOWN_USAGE
+from aiservice.core.tokens import estimate_tokens, tokens_in
+from aiservice.core.usage import NO_USAGE, UNKNOWN_USAGE, Usage
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.interceptors import chained
 
@@ -98,18 +100,40 @@ class _ProviderCall:
             pass_on()
             await run.events.pace()
 
-        answered = False
+        answered = was_cut_off = False
         too_long = partial(ceilings.passed, "model_call_seconds", f"The time of a call to {provider.name}")
         try:
             async with within(ceilings.model_call_seconds, too_long):
                 await provider.complete(request, reply, publish)
             answered = True
+        except BaseException as error:
+            was_cut_off = reply.begun or (reply.is_sent and not isinstance(error, ProviderError))
+            raise
         finally:
-            if reply.usage:
-                reply.usage = reply.usage.priced(provider.tariff)
-            message, usage = reply.close(), reply.usage or (UNKNOWN_USAGE if answered or reply.begun else NO_USAGE)
+            has_counts = reply.usage is not None and not (was_cut_off and not reply.finish_reason)
+            message = reply.close()
+            told = reply.usage if has_counts or not (answered or was_cut_off) else _estimated(request, reply, message)
+            usage = told.priced(provider.tariff) if told else NO_USAGE
+            if told:
+                reply.events.append(UsageEvent(usage, origin=reply.origin))
+            if answered and not has_counts:  # Such a provider's calls cannot be held to a limit.
+                usage = UNKNOWN_USAGE
             run.count(usage)
             request.spent.append(usage)
+            request.received.append(reply.raw)
             self.span.usage += usage
             pass_on()
+            if run.journal and run.journal.log and (answered or reply.is_sent):
+                run.journal.log.put_request(run, request)
         return ModelReply(message, reply.finish_reason, usage, reply.raw, held, logprobs=reply.logprobs or None)
+
+
+def _estimated(request: Request, reply: Reply, said: Message) -> Usage:
+    """Some providers count the prompt as they begin, and the reply only at its end."""
+    schemas = [*request.tools, *filter(None, [request.output])]
+    asked = tokens_in(request.messages) + sum(
+        estimate_tokens(each.name + each.description + as_text(each.json)) for each in schemas
+    )
+    known = reply.usage or NO_USAGE
+    written = max(known.output_tokens, tokens_in([said]) if said.parts else 0)
+    return replace(known, input_tokens=known.input_tokens or asked, output_tokens=written, is_estimated=True)

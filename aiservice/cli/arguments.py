@@ -8,6 +8,7 @@ import click
 from pydantic import PydanticUserError, ValidationError
 
 from aiservice.core.errors import DefinitionError, did_you_mean
+from aiservice.core.ids import Scope
 from aiservice.serve.endpoints import ServedCallable
 
 
@@ -47,6 +48,6 @@ def injected(endpoints: Iterable[ServedCallable], texts: Mapping[str, str]) -> d
     return values
 
 
-def own_conversations(endpoints: Iterable[ServedCallable], name: str) -> dict[str, Any]:
+def own_conversations(endpoints: Iterable[ServedCallable], name: Scope) -> dict[str, Any]:
     """A memory id that is also trusted says who is calling, so the caller's name is its default."""
     return {each.memory_id: name for each in endpoints if each.memory_id and each.memory_id in each.trusted}

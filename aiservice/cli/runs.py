@@ -9,6 +9,7 @@ from aiservice.cli.arguments import inject_option, injected, model_option, pairs
 from aiservice.cli.targets import load_target
 from aiservice.cli.terminal import Terminal, harmless, shown_request
 from aiservice.core.errors import Paused
+from aiservice.core.ids import Scope
 from aiservice.core.jsontext import JsonObject, as_text
 from aiservice.core.pauses import Deny, PausedRun
 from aiservice.runtime.journal.stored_run import Unchecked
@@ -23,7 +24,7 @@ class _Owner(Caller):
     """Whoever can open the store acts in any scope of it."""
 
     @property
-    def scope(self) -> str:
+    def scope(self) -> Scope:
         return self.name
 
 
@@ -75,7 +76,7 @@ def runs_command(
 
 def _go_on(
     binding: Binding,
-    runs: list[tuple[str, PausedRun]],
+    runs: list[tuple[Scope, PausedRun]],
     answers: JsonObject,
     run_id: str | None,
     trusted: JsonObject,
@@ -109,12 +110,12 @@ async def _check(binding: Binding, trusted: JsonObject, as_json: bool) -> int:
     return int(counts["fails"] > 0)
 
 
-async def _waiting(binding: Binding) -> list[tuple[str, PausedRun]]:
+async def _waiting(binding: Binding) -> list[tuple[Scope, PausedRun]]:
     runs = [each for owner in await binding.owners() for each in await binding.waiting(_Owner(owner))]
     return sorted(runs, key=lambda each: each[1].created)
 
 
-def _list(runs: list[tuple[str, PausedRun]], as_json: bool) -> None:
+def _list(runs: list[tuple[Scope, PausedRun]], as_json: bool) -> None:
     if not runs:
         click.echo("No run waits.", err=True)
     for owner, run in runs:

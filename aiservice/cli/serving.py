@@ -17,13 +17,14 @@ from aiservice import serve
 from aiservice.cli.arguments import inject_option, injected, model_option, own_conversations
 from aiservice.cli.targets import load_target
 from aiservice.core.errors import require_extra
+from aiservice.core.ids import Scope
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Authenticator
 
 _USER = "local"
 
 
-def _trusted(targets: list[Any], texts: dict[str, str]) -> Callable[[str], dict[str, Any]]:
+def _trusted(targets: list[Any], texts: dict[str, str]) -> Callable[[Scope], dict[str, Any]]:
     """From a caller's name to their trusted arguments."""
     endpoints = Binding(targets, injects=True).endpoints.values()
     values = injected(endpoints, texts)
@@ -73,7 +74,7 @@ def serve_command(
 
     gate = Authenticator(load_target(auth) if auth else has_token)
 
-    async def name_of(request: Any) -> str:
+    async def name_of(request: Any) -> Scope:
         request.state.name = name = (await gate.identify(request)).name
         return name
 
@@ -87,6 +88,7 @@ def serve_command(
         approver=load_target(approver) if approver else None if auth else has_token,
         reveal=reveal or (() if auth else "all"),
         origins=origins,
+        record=not auth,
     )
     _listen(app, host, port, origins, "" if auth else token)
 

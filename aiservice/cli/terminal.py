@@ -12,13 +12,14 @@ from aiservice.core.jsontext import JsonObject, as_text
 from aiservice.core.pauses import Deny, PauseRequest
 from aiservice.core.result import Result
 from aiservice.runtime.call import Call
+from aiservice.runtime.chunks import ChunkEvent
 from aiservice.runtime.stream import Run
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Caller
 from aiservice.serve.chats import typed_answer
 from aiservice.serve.endpoints import ServedCallable
-from aiservice.serve.redaction import ChunkEvent, emit_chunks
+from aiservice.serve.redaction import emit_chunks
 from aiservice.stores import InProcessStore
 
 if TYPE_CHECKING:

@@ -18,6 +18,8 @@ class Ceilings:
     unread_stream_seconds: float = 60
     cancelled_tool_seconds: float = 30
     replay_seconds: float = 60
+    shutdown_seconds: float = 20
+    takeovers: int = 5
     nested_runs: int = 32
     json_depth: int = 128
     tool_calls_per_round: int = 512

@@ -1,8 +1,12 @@
 """Vectors for texts, whoever makes them."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
 from aiservice.core.usage import NO_USAGE, Usage
+
+ReportTokens: TypeAlias = Callable[[int, list[str]], None]
+"""Is told of each request that was answered: the tokens that its provider counted, or 0, and its texts."""
 
 
 class Embeddings(list[list[float]]):

@@ -27,10 +27,14 @@ from aiservice.core.pauses import PauseRequest
 
 if TYPE_CHECKING:
     from aiservice.core.result import Result
+    from aiservice.core.usage import Usage
 
 
 class AiServiceError(Exception):
     """The base of every error that aiservice raises."""
+
+    usage: "Usage"
+    """What the outermost run that it ended had used by then."""
 
 
 class DefinitionError(AiServiceError):
@@ -135,6 +139,10 @@ class Paused(AiServiceError):
 
 _OURS = {name: kind for name, kind in globals().items() if isinstance(kind, type) and issubclass(kind, AiServiceError)}
 _DETAILS = "status", "request_id", "retryable", "retry_after", "code", "param", "text", "run_id", "requests"
+
+
+class UnknownId(ResumeError):
+    """The scope has no such run, conversation or turn."""
 
 
 def error_to_json(error: BaseException) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias,
 from aiservice.core.media import Audio, File, Image
 from aiservice.core.messages import Message, ToolCall
 from aiservice.core.pauses import PauseRequest
-from aiservice.core.usage import Usage
+from aiservice.core.usage import NO_USAGE, Usage
 
 if TYPE_CHECKING:
     from aiservice.core.result import Result
@@ -32,6 +32,7 @@ class Origin(NamedTuple):
     path: tuple[str, ...] = ()
     step: int = 0
     meta: Mapping[str, Any] = {}
+    number: int = 0
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -64,8 +65,13 @@ class Event:
 
     @property
     def meta(self) -> Mapping[str, Any]:
-        """More about the step, such as its `model`, and the `agent` and `session` that it belongs to."""
+        """More about the step, such as its `model`, its `agent` and `session`, and its `scope`, `tags` and `limits`."""
         return self.origin.meta
+
+    @property
+    def number(self) -> int:
+        """Its place among the events of an attached run, from 1. In any other stream it is 0."""
+        return self.origin.number
 
 
 class ResponseStart(Event, type="response_start", group="lifecycle"):
@@ -89,9 +95,14 @@ class StepEnd(Event, type="step_end", group="lifecycle"):
 
 
 class UsageEvent(Event, type="usage", group="lifecycle"):
-    """The tokens of one model call."""
+    """The tokens of one request that may be billed: to a chat model, an embedding model or a reranker."""
 
     usage: Usage
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether the request ended before its provider gave the counts, as a cancelled stream does."""
+        return self.usage.is_estimated
 
 
 class Retry(Event, type="retry", group="lifecycle"):
@@ -100,6 +111,8 @@ class Retry(Event, type="retry", group="lifecycle"):
     error: Exception
     attempt: int
     delay: float = 0
+    is_takeover: bool = field(default=False, kw_only=True)
+    """The run's process has died, and another goes on. Drop the output of this event's `step`: it is done again."""
 
 
 class Repair(Event, type="repair", group="lifecycle"):
@@ -114,6 +127,8 @@ class PausedEvent(Event, type="paused", group="lifecycle"):
     """The last event of a run that waits for answers."""
 
     requests: list[PauseRequest]
+    usage: Usage = field(default=NO_USAGE, kw_only=True, compare=False)
+    """What the run has used so far."""
 
 
 class ErrorEvent(Event, type="error", group="lifecycle"):

@@ -100,6 +100,10 @@ class Request:
     parse: Callable[[str], Any] = str
     spent: list[Usage] = field(default_factory=list)
     """The usage of each time that it, or a copy of it, was sent."""
+    unshown: Sequence[Message] = ()
+    """Those of its messages that guardrails keep from all but the provider."""
+    received: list[Any] = field(default_factory=list, repr=False)
+    """What the provider answered each time, as `ModelReply.raw` has it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,8 +27,9 @@ R = TypeVar("R", bound=Record)
 
 
 class RecordFormat(Generic[R]):
-    def __init__(self, shape: type[R], what: str, version: int = 1) -> None:
-        self._shape, self._what, self._version = shape, what, version
+    def __init__(self, shape: type[R], what: str, version: int = 1, written_as: int | None = None) -> None:
+        """`written_as` is an earlier version whose readers may pass over the new fields, unless a record says not."""
+        self._shape, self._what, self._version, self._written_as = shape, what, version, written_as or version
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -36,7 +37,9 @@ class RecordFormat(Generic[R]):
 
     def encode(self, record: R) -> bytes:
         try:
-            data = self._adapter.dump_json({"version": self._version, "at": time.time(), **record}, exclude_none=True)
+            data = self._adapter.dump_json(
+                {"version": self._written_as, "at": time.time(), **record}, exclude_none=True
+            )
         except ValueError as error:
             raise StoreError(f"A record of {self._what} is not JSON, so nothing was written: {error}") from None
         if len(data) > ceilings.payload_bytes:
@@ -51,6 +54,9 @@ class RecordFormat(Generic[R]):
         except ValidationError:
             pass
         raise StoreError(f"A record of {self._what} {_fault(data, self._version)}.")
+
+
+ANY_RECORD = RecordFormat(Record, "a log", VERSION)
 
 
 def _fault(data: bytes, known: int) -> str:

@@ -80,13 +80,15 @@ class Reply:
         self._call_ids: set[str] = set()
         self._tags = ThinkTags()
         self._tags.passed = not splits_thinking
+        self.is_sent = False
+        """Whether a request for it is under way, which is paid for even if nobody waits for the answer."""
         self.begun = False
         """Whether any output was reported, which a second attempt would repeat."""
 
     def forget(self) -> None:
         """Drop what a failed attempt left, before another one. Only for a reply that has not begun."""
         self.usage, self.finish_reason, self.refusal, self.raw = None, "", "", None
-        self.logprobs, self._tags = [], ThinkTags()
+        self.logprobs, self._tags, self.is_sent = [], ThinkTags(), False
 
     def expect(self, opening: Opening, stops: StopSequences | None) -> None:
         """Before any text: how its thinking begins, and where it ends if the model cannot be told."""
@@ -176,8 +178,6 @@ class Reply:
         elif self.finish_reason not in ("length", "content_filter", "incomplete", "continue"):
             # Vendors say "stop" after a tool call, and the reverse; the calls themselves decide.
             self.finish_reason = "tool_calls" if self._call_ids else "stop"
-        if self.usage is not None:
-            self.events.append(events.UsageEvent(self.usage, origin=self.origin))
         parts = tuple([_storable(part) for part in self._parts if not isinstance(part, _Block)])
         return Message("assistant", parts, vendor=self.vendor)
 

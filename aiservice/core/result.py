@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from aiservice.core.documents import Grounded, Hit, Retrieved, cited_in, cited_through, found_by, texts_in
 from aiservice.core.events import Citation, Event
+from aiservice.core.ids import Session
 from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.messages import Message, ToolCall
 from aiservice.core.usage import NO_USAGE, Usage, total
-
-Session: TypeAlias = str | tuple[str, ...]
-"""A memory id."""
 
 T_co = TypeVar("T_co", covariant=True)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from aiservice.core.errors import AiServiceError
 from aiservice.core.prices import Bill, Tariff, cost_of
 
 
@@ -18,6 +19,8 @@ class Usage:
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
     bills: tuple[Bill, ...] = field(default=(), repr=False, compare=False)
+    is_estimated: bool = field(default=False, kw_only=True, repr=False)
+    """Some of the counts are ours, because a request ended before its provider gave them."""
 
     @property
     def cost(self) -> float | None:
@@ -29,7 +32,7 @@ class Usage:
     def priced(self, tariff: Tariff) -> "Usage":
         """That of one model call, with what it is charged by."""
         counts = self.input_tokens, self.output_tokens, self.cached_tokens, self.cache_write_tokens
-        return Usage(*counts, self.reasoning_tokens, (Bill(tariff, *counts),))
+        return Usage(*counts, self.reasoning_tokens, (Bill(tariff, *counts),), is_estimated=self.is_estimated)
 
     @property
     def total_tokens(self) -> int:
@@ -51,9 +54,12 @@ def total(usages: Sequence[Usage]) -> Usage:
         sum([each.cache_write_tokens for each in usages]),
         sum([each.reasoning_tokens for each in usages]),
         tuple([bill for each in usages for bill in each.bills]),
+        is_estimated=any(each.is_estimated for each in usages),
     )
 
 
 NO_USAGE = Usage()
 UNKNOWN_USAGE = NO_USAGE.priced(None)
 """Of a call whose provider gave no counts."""
+
+AiServiceError.usage = NO_USAGE  # From here, because this module needs that of the errors.

@@ -146,6 +146,7 @@ class History:
         storage = self._stored.storage
         key, call = storage.key("run", self._stored.scope, run_id), self._call.copy()
         call["run_id"], call["at"] = run_id, time.time()
+        call["log"] = call["is_buffered"] = call["is_placed"] = None  # The events are those of the other run.
         origin = encode_step(VALUE_STEP, base_step(key).key, ValueRecord(value=self._base))
         async with holding(storage.store, key, f"a run of {storage.name}") as lease:
             if lease.length:

@@ -17,7 +17,7 @@ from aiservice.flow.node_tasks import NodeTasks
 from aiservice.flow.nodes import END, START
 from aiservice.flow.scheduler import Scheduler
 from aiservice.flow.state import State
-from aiservice.runtime.call import OPTIONS, Call, Options, new_id
+from aiservice.runtime.call import Call, Options, new_id
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.journal.records import VALUE_STEP
@@ -53,11 +53,11 @@ class Flow(RunnableObject[Any]):
         self.borrows_state = plan.state is None and "state" in signature.parameters
         self._interceptors = keywords.get("interceptors")
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         given = self.given(args, kwargs)
         # Described from a copy, as nodes may have changed the arguments by the time it pauses.
         call = self.call_of(options, partial(self._work, given), given, listeners=self._config.listeners)
-        call.record = partial(self.call_record, snapshot(given), options.settings)
+        call.record = partial(self.call_record, snapshot(given), options)
         return call
 
     def _withholds(self, name: str, value: object) -> bool:
@@ -125,7 +125,7 @@ class Flow(RunnableObject[Any]):
         return to
 
     async def _history(self, run_id: str) -> History:
-        return History(self.graph, await StoredRun(self.storage, OPTIONS.get().scope, run_id).load())
+        return History(self.graph, await StoredRun(self.storage, self.options.scope, run_id).load())
 
     # Its shape.
 

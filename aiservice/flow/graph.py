@@ -18,7 +18,7 @@ from aiservice.runtime.journal.storage import RunStorage, seconds_to_retain
 from aiservice.stores import open_store
 
 if TYPE_CHECKING:
-    from aiservice.chat.interceptors.limits import Limits
+    from aiservice.core.limits import Limits
 
 
 class FlowKeywords(TypedDict, total=False):
@@ -28,6 +28,7 @@ class FlowKeywords(TypedDict, total=False):
     pause_before: Collection[str]
     pause_after: Collection[str]
     retain: timedelta | float | None
+    record: bool
     limits: "Limits | None"
     listeners: Iterable[Listener]
     interceptors: Iterable[object]
@@ -144,7 +145,9 @@ class Graph:
         if not isinstance(max_steps, int) or max_steps < 1:
             raise DefinitionError(f"The flow {name}: max_steps is a whole number from 1 up.")
         plan = Compiler(self, max_steps).plan(keywords.get("pause_before", ()), keywords.get("pause_after", ()))
-        storage = RunStorage(open_store(store), name, seconds_to_retain(keywords.get("retain"), name))
+        storage = RunStorage(
+            open_store(store), name, seconds_to_retain(keywords.get("retain"), name), record=keywords.get("record")
+        )
         return Flow(plan, storage, keywords)
 
 

@@ -1,160 +1,231 @@
-"""One conversation's log."""
+"""`Conversation`, the handle on what a memory id has stored, and the list of a scope's conversations."""
 
-from collections.abc import AsyncGenerator
-from contextlib import AbstractAsyncContextManager, suppress
-from enum import Enum
-from uuid import UUID
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
 
-from aiservice.core.errors import DefinitionError, StoreError
+from aiservice.core.errors import DefinitionError, ResumeError, StoreError, UnknownId
+from aiservice.core.ids import Scope, Session, session_name
+from aiservice.core.jsontext import mend_surrogates
 from aiservice.core.messages import Message
-from aiservice.core.records import with_terms
-from aiservice.core.result import Session
-from aiservice.core.store import Lease
-from aiservice.memory.turns import TURN, TurnRecord, split_turns
-from aiservice.runtime.context import RunContext
-from aiservice.runtime.journal.leases import holding
+from aiservice.core.store import LogPlace, key_part
+from aiservice.memory.log import ConversationLog, delete_conversation
+from aiservice.memory.turns import TITLE, TURN, WHOLE_TURN, StoredTurn, Titled, copy_of, split_turns, turns_in
 from aiservice.runtime.journal.storage import RunStorage, sibling_key
 from aiservice.runtime.sync.channel import run_sync
+from aiservice.stores.listing import check_limit, newest, states
 
-_PAGE = 1000
-
-
-def session_name(memory_id: object, where: str) -> Session:
-    if isinstance(memory_id, tuple) and memory_id:
-        return tuple([_as_text(part, where) for part in memory_id])
-    return _as_text(memory_id, where)
+_DEFAULT_TITLE, _LONGEST_TITLE = 80, 1000
+_OPENING = 3
+"""The records that are read for a title. Those of a run come before its turn."""
 
 
-def _as_text(memory_id: object, where: str) -> str:
-    """Only types whose text is their identity are taken, or two users could share one."""
-    if isinstance(memory_id, Enum):
-        return _as_text(memory_id.value, where)
-    if isinstance(memory_id, str | int | UUID) and memory_id != "":
-        return str(memory_id)
-    found = repr(memory_id) if memory_id is None or memory_id == "" else f"a {type(memory_id).__name__}"
-    raise DefinitionError(
-        f"{where}: the memory id is {found}. Pass a non-empty str, an int, a UUID or a tuple of those."
-    )
+class ConversationHeading(NamedTuple):
+    title: str = ""
+    updated: datetime | None = None
+    said: str | None = None
+    """The title without what a template has added to the first message, or None if that is not known."""
 
 
 class Conversation:
-    """One stored conversation, to read, add to or clear. `AiServices.memory` gives it."""
+    """One stored conversation. `AiServices.memory` gives it, and `AiServices.conversations` lists them."""
 
-    def __init__(self, storage: RunStorage, scope: str, session: Session) -> None:
-        self.storage, self._scope = storage, scope
-        self.key = storage.key("memory", scope, session)
-        self._last: tuple[int, TurnRecord] | None = None
-        """The newest record that was read under the lease, with the length of the log then."""
-        self._terms = storage.retain
+    listed: ConversationHeading | None = None
+    place: LogPlace | None = None
+    """Where it stood in the list that it came from."""
+
+    def __init__(self, id: Session, log: ConversationLog) -> None:
+        self.id = id
+        """Its memory id, as text or as a tuple of texts."""
+        self.log = log
+
+    def __repr__(self) -> str:
+        return f"<Conversation {self.id!r}>"
+
+    @property
+    def title(self) -> str:
+        """What it was renamed to or, by default, the start of its first message."""
+        return (self.listed or run_sync(lambda _: self.aheading())).title
+
+    @property
+    def updated(self) -> datetime | None:
+        """When it was last written to, or None if it never was."""
+        return (self.listed or run_sync(lambda _: self.aheading())).updated
 
     def messages(self) -> list[Message]:
         """The whole conversation, of which the model sees a window."""
         return run_sync(lambda _: self.amessages())
 
+    def turns(self) -> list[StoredTurn]:
+        """The same as turns, each with its id, its time, its model, its usage and its sources."""
+        return run_sync(lambda _: self.aturns())
+
     def add(self, *messages: Message) -> None:
         """Append messages, after the turn that is running. A tool call must come with its result."""
         run_sync(lambda _: self.aadd(*messages))
 
+    def rewind(self, turn_id: str) -> None:
+        """Take that turn and all later ones out, in one step. It is refused while a turn runs or waits."""
+        run_sync(lambda _: self.arewind(turn_id))
+
+    def fork(self, id: object, before: str | None = None) -> "Conversation":
+        """Copy the turns, or those before the one with that id, to a new conversation, and return that."""
+        return run_sync(lambda _: self.afork(id, before))
+
+    def rename(self, title: str) -> None:
+        """Give it a title. Its place in the list stays the same."""
+        run_sync(lambda _: self.arename(title))
+
     def clear(self) -> None:
-        """Delete the conversation, with its summaries and its runs."""
+        """Delete the conversation, with its title, its summaries and its runs."""
         run_sync(lambda _: self.aclear())
 
     async def amessages(self) -> list[Message]:
         """`messages`, to await."""
-        records = [TURN.decode(each) for each in await self.storage.store.read(self.key)]
-        if records and self.storage.has_expired(records[-1]):
-            return []
-        last = {record["turn"]: record for record in records if "turn" in record}
-        return [
-            each
-            for record in records
-            if last.get(record.get("turn", ""), record) is record
-            for each in record["messages"]
-        ]
+        return [message for turn in await self.aturns() for message in turn.messages]
+
+    async def aturns(self) -> list[StoredTurn]:
+        """`turns`, to await."""
+        return [*turns_in(await self.log.records()).values()]
 
     async def aadd(self, *messages: Message) -> None:
         """`add`, to await."""
-        turns = split_turns(messages)
-        async with self.turn() as lease:
-            self._last = None
-            await self.expire(lease)
-            await self.append([{"messages": turn} for turn in turns], lease)
+        turns, self.listed = split_turns(messages), None
+        async with self.log.turn() as lease:
+            await self.log.expire(lease)
+            await self.log.append([{"messages": turn} for turn in turns], lease)
+
+    async def arewind(self, turn_id: str) -> None:
+        """`rewind`, to await."""
+        log, self.listed = self.log, None
+        if (free := await log.storage.store.lease(log.key, wait=False)) is None:
+            # To wait for that turn would be to drop one that the caller has not seen.
+            raise ResumeError("The conversation cannot be rewound during a turn. Wait for its end, or cancel its run.")
+        async with log.turn(lease=free) as lease:
+            if (position := await log.position_of(turn_id)) is None:
+                raise self._no_turn(turn_id)
+            await log.rewind(position, lease)
+
+    async def afork(self, id: object, before: str | None = None) -> "Conversation":
+        """`fork`, to await."""
+        if self.id == "":
+            raise DefinitionError("The service declares no memory id, so it has one conversation and cannot fork it.")
+        session, records = session_name(id, "fork()"), await self.log.records()
+        turns, other = [*turns_in(records).values()], ConversationLog(self.log.storage, self.log.scope, session)
+        if not records:
+            raise self._unknown()
+        if before is not None and before not in (ids := [turn.id for turn in turns]):
+            raise self._no_turn(before)
+        async with other.turn() as lease:
+            await other.expire(lease)
+            if lease.length:
+                raise ResumeError(f"There is already a conversation {session!r}. Use another id, or clear() it.")
+            await other.append([*map(copy_of, turns if before is None else turns[: ids.index(before)])], lease)
+        return Conversation(session, other)
+
+    async def arename(self, title: str) -> None:
+        """`rename`, to await."""
+        if not (isinstance(title, str) and title.strip() and len(title) <= _LONGEST_TITLE):
+            raise DefinitionError(f"A title is a text of 1 to {_LONGEST_TITLE} characters.")
+        storage, key, self.listed = self.log.storage, sibling_key(self.log.key, "title"), None
+        if await self._last_written():
+            await storage.put(key, TITLE.encode({"title": mend_surrogates(title)}))
+            if await self._last_written():  # It does not wait for a turn, so it may have been cleared meanwhile.
+                return
+            await storage.put(key, None)
+        raise self._unknown()
 
     async def aclear(self) -> None:
         """`clear`, to await."""
-        forgotten: set[str] = set()
+        log, forgotten, self.listed = self.log, set[str](), None
         while True:
-            async with self.turn() as lease:
-                if not (runs := await self._runs() - forgotten):
-                    return await delete_conversation(self.storage, self.key, lease)
+            async with log.turn() as lease:
+                if not (runs := await log.runs() - forgotten):
+                    return await delete_conversation(log.storage, log.key, lease)
             # Not while holding the conversation, for which a run that is being resumed may be waiting.
             for run_id in runs:
-                await self.storage.forget(self._scope, run_id)
+                await log.storage.forget(log.scope, run_id)
             forgotten |= runs
 
-    async def _runs(self) -> set[str]:
-        runs = set()
-        for record in await self.storage.store.read(self.key):
-            with suppress(StoreError):  # Clearing is the way out of a corrupt conversation.
-                runs.add(TURN.decode(record).get("run", ""))
-        return runs - {""}
+    async def aheading(self) -> ConversationHeading:
+        """Its `title` and when it was `updated`, to await."""
+        store, key = self.log.storage.store, self.log.key
+        updated, titles, opening = await asyncio.gather(
+            self._last_written(), store.read(sibling_key(key, "title")), store.read(key, 0, _OPENING)
+        )
+        if updated is None:
+            return ConversationHeading()
+        with suppress(StoreError):  # A corrupt conversation is listed too, so that it can be deleted.
+            titled = Titled()
+            for record in titles:
+                titled |= TITLE.decode(record)
+            if "/#" in key and opening:
+                self.id = self.log.session = WHOLE_TURN.decode(opening[0]).get("memory_id") or self.id
+            if title := titled.get("title"):
+                return ConversationHeading(title, updated, title)
+            if start := titled.get("start"):
+                opening = await store.read(key, start, start + _OPENING)
+            for first in map(WHOLE_TURN.decode, opening):
+                if first["messages"] or "text" in first:
+                    text, said = first["messages"][0].text if first["messages"] else first["text"], first.get("said")
+                    said = text if said is None and ("run_id" in first or "asks" in first) else said
+                    return ConversationHeading(_start_of(text), updated, said and _start_of(said))
+        return ConversationHeading("", updated)
 
-    def turn(self, run: RunContext | None = None) -> AbstractAsyncContextManager[Lease]:
-        """Wait for the turns ahead, and keep later ones waiting."""
-        return holding(self.storage.store, self.key, f"a conversation of {self.storage.name}", run)
+    async def _last_written(self) -> datetime | None:
+        for data in await self.log.storage.store.read(self.log.key, -1):
+            try:
+                last = TURN.decode(data)
+            except StoreError:
+                return datetime.fromtimestamp(0, UTC)
+            return None if self.log.storage.has_expired(last) else datetime.fromtimestamp(last["at"], UTC)
+        return None
 
-    def has_expired(self) -> bool:
-        """As far as a window has read."""
-        return self._last is not None and self.storage.has_expired(self._last[1])
+    def _unknown(self) -> UnknownId:
+        return UnknownId(f"There is no conversation {self.id!r:.200} in this scope. See AiServices.conversations().")
 
-    async def expire(self, lease: Lease) -> bool:
-        """Start afresh if it has been left alone for longer than it is retained. Returns whether it has."""
-        self._terms = self.storage.retain
-        if not lease.length:
-            return False
-        length, last = self._last or (0, TurnRecord(messages=[]))
-        if length != lease.length:
-            last = TURN.decode((await self.storage.store.read(self.key, lease.length - 1))[0])
-        if self.storage.has_expired(last):
-            await delete_conversation(self.storage, self.key, lease)
-            return True
-        # The last record speaks for the whole log, so a later turn never shortens the life of the earlier ones.
-        earlier = self.storage.terms_of(last)
-        self._terms = max(earlier, self._terms) if earlier and self._terms else None
-        return False
-
-    async def has_begun(self, id: str, position: int) -> bool:
-        """False once the conversation has been cleared of that turn."""
-        records = await self.storage.store.read(self.key, position, position + 1)
-        return any(TURN.decode(each).get("begun") == id for each in records)
-
-    async def append(self, turns: list[TurnRecord], lease: Lease) -> None:
-        """Write the turns, all or none, for one who holds `turn`."""
-        await self.storage.store.append(self.key, [with_terms(TURN.encode(turn), self._terms) for turn in turns], lease)
-
-    async def newest_turns(self, start: int, end: int, page: int) -> AsyncGenerator[tuple[int, list[Message]], None]:
-        """The whole turns between two positions, last first, each with its position. It reads only as it is asked."""
-        tail: list[Message] = []  # What `add` appended without a user message belongs to the turn before it.
-        replaced: set[str] = set()
-        while end > start:
-            first = max(start, end - page)
-            records = await self.storage.store.read(self.key, first, end)
-            for position in reversed(range(first, first + len(records))):
-                record = TURN.decode(records[position - first])
-                if self._last is None:
-                    self._last = position + 1, record
-                if "turn" in record:
-                    if record["turn"] in replaced:
-                        continue
-                    replaced.add(record["turn"])
-                tail = record["messages"] + tail
-                if tail and tail[0].role == "user":
-                    yield position, tail
-                    tail = []
-            end, page = first, min(2 * page, _PAGE)
+    def _no_turn(self, id: object) -> UnknownId:
+        return UnknownId(f"The conversation has no turn {id!r:.100}. Take the `id` of one of its turns().")
 
 
-async def delete_conversation(storage: RunStorage, key: str, lease: Lease) -> None:
-    for other in (sibling_key(key, "summary"), *await storage.store.keys(sibling_key(key, "notice"))):
-        await storage.put(other, None)
-    await storage.store.delete(key, lease)
+def _start_of(text: str) -> str:
+    return " ".join(text.lstrip()[: 4 * _DEFAULT_TITLE].split())[:_DEFAULT_TITLE]
+
+
+class StoredConversations:
+    """Those of one service in one scope."""
+
+    def __init__(self, storage: RunStorage, scope: Scope) -> None:
+        self._storage, self._scope = storage, scope
+
+    def get(self, id: Session) -> Conversation:
+        return Conversation(id, ConversationLog(self._storage, self._scope, id))
+
+    async def page(self, limit: int, after: object, before: LogPlace | None = None) -> list[Conversation]:
+        """`after` is a listed conversation, or an id. `before` is the place of one."""
+        check_limit(limit)
+        storage, found, before = self._storage, list[Conversation](), before or await self._place_of(after)
+        while places := await newest(storage.store, storage.key("memory", self._scope), limit - len(found), before):
+            is_last, before = len(places) < limit - len(found), places[-1]
+            found += filter(None, await asyncio.gather(*map(self._listed, places)))
+            if is_last or len(found) == limit:
+                break
+        return found
+
+    async def _listed(self, place: LogPlace) -> Conversation | None:
+        id = key_part(place[1], 3)
+        conversation = Conversation(id, ConversationLog(self._storage, self._scope, id, place[1]))
+        conversation.listed, conversation.place = await conversation.aheading(), place
+        return conversation if conversation.listed.updated else None
+
+    async def _place_of(self, after: object) -> LogPlace | None:
+        if after is None:
+            return None
+        if isinstance(after, Conversation) and after.place:
+            return after.place
+        conversation = after if isinstance(after, Conversation) else self.get(session_name(after, "after="))
+        [state] = await states(self._storage.store, [conversation.log.key])
+        if not state.length:
+            raise conversation._unknown()
+        return state.written, conversation.log.key

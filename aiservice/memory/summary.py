@@ -1,5 +1,6 @@
 """A view that keeps the gist of what it leaves out."""
 
+from collections import deque
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ from aiservice.core.errors import DefinitionError
 from aiservice.core.jsontext import as_text
 from aiservice.core.messages import Message
 from aiservice.memory import prompts
-from aiservice.memory.turns import SUMMARY, TURN, Summarised
+from aiservice.memory.turns import SUMMARY, Summarised
 from aiservice.memory.windows import Past, Turns, check_size
 from aiservice.runtime.journal.storage import sibling_key
 
@@ -49,13 +50,19 @@ class Summary:
         return [told, *turns]
 
     async def _catch_up(self, past: Past, summary: Summarised, edge: int) -> Summarised:
-        conversation = past.conversation
+        conversation, oldest = (
+            past.conversation,
+            deque[tuple[int, list[Message]]](maxlen=_CALLS_PER_TURN * self.size + 1),
+        )
+        async for turn in conversation.newest_turns(summary["end"], edge, self.size):
+            oldest.appendleft(turn)
         for _ in range(_CALLS_PER_TURN):
-            if summary["end"] >= edge or past.write is None:
+            if not oldest or past.write is None:
                 break
-            end = min(edge, summary["end"] + self.size)
-            records = await conversation.storage.store.read(conversation.key, summary["end"], end)
-            lines = [transcript_line(message) for record in records for message in TURN.decode(record)["messages"]]
+            lines, last = list[str](), oldest[0][0] + self.size
+            while oldest and oldest[0][0] < last:
+                lines += map(transcript_line, oldest.popleft()[1])
+            end = oldest[0][0] if oldest else edge
             earlier = [prompts.EARLIER.format(summary=summary["text"])] if summary["text"] else []
             if not (text := await past.write(self.model, self.instructions, "\n\n".join([*earlier, *lines]))):
                 break  # The newest turns are shown meanwhile, and the next turn tries again.

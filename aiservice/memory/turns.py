@@ -1,11 +1,17 @@
 """Turns as stored records."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Required
 
+from aiservice.core.documents import Hit
 from aiservice.core.errors import DefinitionError
+from aiservice.core.ids import Session
 from aiservice.core.messages import Message
 from aiservice.core.records import Record, RecordFormat
+from aiservice.core.usage import NO_USAGE, Usage
+from aiservice.runtime.values import digest
 
 
 class TurnRecord(Record, total=False):
@@ -16,6 +22,53 @@ class TurnRecord(Record, total=False):
     """In a record without messages: a stored run that belongs to the conversation."""
     begun: str
     """In a record without messages: the id of a turn that began here, within another's run."""
+    rewound: int
+    """In a record without messages: those from this position up to it no longer count."""
+    drops: list[str]
+    """Beside `rewound`: the turns that went, and also have a record before that position."""
+
+
+class WholeTurnRecord(TurnRecord, total=False):
+    """With the fields that a window does not read."""
+
+    run_id: str | None
+    method: str | None
+    model: str | None
+    usage: Usage | None
+    sources: list[Hit] | None
+    said: str | None
+    """What the caller passed, where a template made the message of it."""
+    first_at: float
+    """Of a copy in a fork: when the turn was first stored."""
+    memory_id: Session | None
+    """Where the key has only its hash."""
+    asks: str
+    """Beside `run`: the id that its turn will have."""
+    text: str
+    """Beside `run`: the text of the user's message."""
+
+
+class Titled(Record, total=False):
+    title: str
+    start: int
+    """Every record before this position has been rewound, and cannot give the conversation its title."""
+
+
+@dataclass(frozen=True)
+class StoredTurn:
+    """A user's message with all that answered it. One from `add` or from format 1 has only the first three fields."""
+
+    id: str
+    at: datetime
+    messages: list[Message]
+    model: str | None = None
+    """The one that wrote the last reply."""
+    usage: Usage = NO_USAGE
+    sources: list[Hit] = field(default_factory=list, repr=False)
+    run_id: str | None = None
+    method: str | None = None
+    said: str | None = field(default=None, repr=False)
+    """What the caller passed, where a template made the message of it."""
 
 
 class Summarised(Record):
@@ -26,8 +79,92 @@ class Summarised(Record):
     """The conversation's length when it was made."""
 
 
-TURN = RecordFormat(TurnRecord, "a conversation")
+TURN = RecordFormat(TurnRecord, "a conversation", 2, written_as=1)
+WHOLE_TURN = RecordFormat(WholeTurnRecord, "a conversation", 2, written_as=1)
+TITLE = RecordFormat(Titled, "a conversation's title", 2)
 SUMMARY = RecordFormat(Summarised, "a conversation's summary")
+
+
+class Standing:
+    """Is shown a log's records, last first, and says which of them still count."""
+
+    def __init__(self, end: int) -> None:
+        self.end = end
+        """None from this position on has to be read."""
+        self._replaced: set[str] = set()
+
+    def counts(self, position: int, record: TurnRecord) -> bool:
+        if position >= self.end:
+            return False
+        if "rewound" in record:
+            self.end = record["rewound"]
+            self._replaced.update(record.get("drops", ()))
+            return False
+        if "turn" in record:
+            if record["turn"] in self._replaced:
+                return False
+            self._replaced.add(record["turn"])
+        return True
+
+
+def standing(records: Sequence[WholeTurnRecord]) -> list[tuple[int, WholeTurnRecord]]:
+    """The records of a whole log that count, in order, with their positions."""
+    counts = Standing(len(records)).counts
+    return [each for each in reversed([*enumerate(records)]) if counts(*each)][::-1]
+
+
+def turns_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
+    """By position. What `add` appended without a user's message belongs to the turn before it."""
+    turns: dict[int, StoredTurn] = {}
+    for position, record in standing(records):
+        if messages := record["messages"]:
+            if turns and messages[0].role != "user":
+                next(reversed(turns.values())).messages.extend(messages)
+            else:
+                turns[position] = turn_of(record, position)
+    return turns
+
+
+def unfinished_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
+    """The turns whose runs have begun, and have stored nothing here. Each has just its user's text."""
+    kept = standing(records)
+    stored = {record.get("turn") for _, record in kept}
+    return {
+        position: StoredTurn(
+            link["asks"],
+            _time(link["at"]),
+            [Message.user(link.get("text", ""))],
+            run_id=link["run"],
+            method=link.get("method"),
+            said=link.get("said"),
+        )
+        for position, link in kept
+        if "asks" in link and link["asks"] not in stored
+    }
+
+
+def turn_of(record: WholeTurnRecord, position: int) -> StoredTurn:
+    return StoredTurn(
+        record.get("turn") or digest([position, record["at"]])[:24],
+        _time(record.get("first_at", record["at"])),
+        [*record["messages"]],
+        record.get("model"),
+        record.get("usage") or NO_USAGE,
+        record.get("sources") or [],
+        record.get("run_id"),
+        record.get("method"),
+        record.get("said"),
+    )
+
+
+def copy_of(turn: StoredTurn) -> WholeTurnRecord:
+    record = WholeTurnRecord(messages=turn.messages, turn=turn.id, first_at=turn.at.timestamp(), model=turn.model)
+    record["method"] = turn.method
+    return record | {"usage": turn.usage, "sources": turn.sources or None, "run_id": turn.run_id, "said": turn.said}
+
+
+def _time(at: float) -> datetime:
+    return datetime.fromtimestamp(at, UTC)
 
 
 def split_turns(messages: Sequence[Message]) -> list[list[Message]]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 from aiservice.core.errors import DefinitionError
 from aiservice.core.messages import Message
 from aiservice.core.tokens import estimate_tokens, tokens_in
-from aiservice.memory.conversation import Conversation
+from aiservice.memory.log import ConversationLog
 
 Turns: TypeAlias = list[list[Message]]
 
@@ -17,7 +17,7 @@ Turns: TypeAlias = list[list[Message]]
 class Past:
     """A conversation as it was when a turn began."""
 
-    conversation: Conversation
+    conversation: ConversationLog
     end: int
     write: Callable[[Any, str, str], Awaitable[str | None]] | None
     """Asks a model (by default the turn's), with a system and a user message; None if that failed.

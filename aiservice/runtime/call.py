@@ -1,14 +1,19 @@
 """A call that is ready to run, and the options that it was made under."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from aiservice.core.events import Event
+from aiservice.core.ids import Scope
+from aiservice.core.limits import Limits
 from aiservice.core.messages import Message
 from aiservice.core.model import Settings
+from aiservice.core.store import Lease
 from aiservice.runtime.chunks import OutputChunks, OwnChunks
 
 if TYPE_CHECKING:
@@ -23,17 +28,72 @@ T = TypeVar("T")
 Listener: TypeAlias = Callable[[Event], Any]
 
 
+Tags: TypeAlias = Mapping[str, str | int | float | bool]
+
+
+@dataclass(eq=False)
+class Launch:
+    """Between a call that goes to the background and whoever sends it there."""
+
+    is_followed: bool = False
+    """A reader is about to attach."""
+    lease: Lease | None = None
+    """That of the run, if it has been taken already."""
+    begun: "asyncio.Future[None] | None" = None
+    """Is resolved once another process could go on with the run."""
+    count: int = 0
+    """How many events its log had before this attempt."""
+
+
 class Options(NamedTuple):
     settings: Settings
     model: Any = None
     run_id: str | None = None
-    scope: str = ""
+    scope: Scope = ""
+    tags: Tags = MappingProxyType({})
+    limits: Limits | None = None
     history: Callable[[], Awaitable[list[list[Message]]]] | None = None
     """Gives the earlier turns that a client sent. They stand in for memory, which is neither read nor written."""
     resumes: frozenset[str] | None = None
     """For a call that is known to be the stored run's: the ids of the requests that were answered just now."""
     is_check: bool = False
     """The stored run is only replayed, as far as its first new work, and nothing is written."""
+    turn_id: str | None = None
+    """The id that a chat client has given the turn. If the conversation has it, that turn and all later ones go."""
+    engine: object = None
+    """Where `start` places the run, if not in this process."""
+    launch: "Launch | None" = None
+    """Is given to a call that works in the background."""
+    record: bool = False
+    """Whether the call keeps a log of its events, unless its service has said."""
+
+    def changed_by(self, given: "Options") -> "Options":
+        """With what `options` or `with_options` was given."""
+        return self._replace(
+            settings=self.settings | given.settings,
+            model=given.model or self.model,
+            run_id=given.run_id or self.run_id,
+            scope=given.scope or self.scope,
+            tags={**self.tags, **given.tags},
+            limits=given.limits or self.limits,
+            engine=given.engine or self.engine,
+            record=given.record or self.record,
+        )
+
+    def under(self, bound: "Options | None") -> "Options":
+        """Those of a call to what `with_options` returned. Another tenant's model and tags never reach it."""
+        if bound is None:
+            return self
+        is_anothers = bound.scope and self.scope not in ("", bound.scope)
+        return (self._replace(model=None, tags={}) if is_anothers else self).changed_by(bound)
+
+    def for_nested_calls(self) -> "Options":
+        return Options({}, None, None, self.scope, self.tags, self.limits)
+
+    def as_meta(self) -> dict[str, Any]:
+        """What each event tells of them."""
+        told = {"scope": self.scope, "tags": self.tags, "limits": self.limits}
+        return {name: value for name, value in told.items() if value}
 
 
 NO_OPTIONS = Options({})

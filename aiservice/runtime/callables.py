@@ -24,6 +24,8 @@ P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _MARK = "__aiservice_wraps__"
+BOUND = "__aiservice_options__"
+"""The attribute in which a service, or a wrapper of a function, has what `with_options` gave it."""
 
 
 class Wrapped(NamedTuple):
@@ -62,6 +64,12 @@ def wrapped_by(function: object) -> Wrapped | None:
 def runnable_of(function: object) -> Runnable | None:
     wrapped = wrapped_by(function)
     return wrapped.runnable if wrapped else None
+
+
+def bound_options(function: object) -> Options | None:
+    """What `with_options` has fixed for it, however it has been wrapped since."""
+    found = (layer.bound if isinstance(layer, Runnable) else getattr(layer, BOUND, None) for layer in layers(function))
+    return next(filter(None, found), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +148,8 @@ def call_of(
         return function.prepare_call(options, args, kwargs)
     bound = inspect.signature(function).bind(*args, **kwargs)
     bound.apply_defaults()
+    if fixed := bound_options(function):
+        options = options.under(fixed.for_nested_calls())
 
     async def work(run: RunContext) -> Any:
         OPTIONS.set(options)  # The function is the caller's own code. A run id is for the call that it makes.

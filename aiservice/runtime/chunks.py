@@ -7,6 +7,15 @@ from aiservice.core.events import Event, TextDelta
 
 T = TypeVar("T")
 
+REPLAYED = "replayed"
+"""Is in the id of a block of text that an earlier attempt has shown."""
+
+
+class ChunkEvent(Event, type="output", group="content"):
+    """One item of `Run.output()`, for a front end that sends those among the events."""
+
+    value: Any
+
 
 @dataclass(frozen=True)
 class Partial(Generic[T]):

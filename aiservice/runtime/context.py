@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 from aiservice.core.ceilings import ceilings
 from aiservice.core.documents import Grounded
 from aiservice.core.errors import Cancelled, DefinitionError
-from aiservice.core.events import Origin, ResponseEnd
+from aiservice.core.events import Origin, ResponseEnd, UsageEvent
+from aiservice.core.ids import Session
 from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.messages import Message, ToolCall
 from aiservice.core.model import ModelReply
-from aiservice.core.result import Result, Session, Span
+from aiservice.core.result import Result, Span
 from aiservice.core.store import store_key
 from aiservice.core.usage import Usage, total
-from aiservice.runtime.call import OPTIONS, Call
+from aiservice.runtime.call import NO_OPTIONS, OPTIONS, Call
 from aiservice.runtime.events import EventSink
 from aiservice.runtime.frames import FRAME, Frame, Step, Visibility, enclosing_run
 from aiservice.runtime.interceptors import EVERYWHERE
@@ -38,9 +39,10 @@ class Transcript:
     messages: list[Message] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     message: Message = Message("assistant", ())  # noqa: RUF009
-    """The last reply. The next three fields are about it."""
+    """The last reply. The next four fields are about it."""
     finish_reason: str = "stop"
     raw: Any = None
+    model: str | None = None
     logprobs: Sequence[TokenLogprob] | None = None
     session: Session | None = None
     state: Any = None
@@ -73,8 +75,12 @@ class RunContext:
         self.visibility = max(frame.visibility, parent.events.nested) if parent and frame else Visibility.OPEN
         inherited = parent.meta if parent else {}
         self.meta: dict[str, Any] = {**inherited, **call.meta} if call.meta else inherited
-        outer = parent.events if parent and not self.visibility else None
-        self.events: EventSink = EventSink(call, Origin(self.id, self.path, 0, self.meta), channel, outer)
+        if call.options is not NO_OPTIONS:
+            self.meta = self.meta | call.options.as_meta()
+        origin = Origin(self.id, self.path, 0, self.meta)
+        self.events: EventSink = EventSink(
+            call, origin, channel, parent.events if parent else None, bool(self.visibility)
+        )
         self.transcript = Transcript()
         self.journal: Journal | None = parent.journal if parent and self.visibility < Visibility.OFF_RECORD else None
         self.owns_journal = call.storage is not None and (self.journal is None or call.options.run_id is not None)
@@ -124,7 +130,8 @@ class RunContext:
 
     def pass_options_on(self) -> None:
         """Let the call's model and settings hold for the calls that its own code makes, as in a workflow or a flow."""
-        OPTIONS.set(self.call.options._replace(run_id=None, history=None, resumes=None, is_check=False))
+        options = self.call.options
+        OPTIONS.set(options.for_nested_calls()._replace(settings=options.settings, model=options.model))
 
     def count(self, usage: Usage, step: Step | None = None) -> None:
         for run in self.lineage():
@@ -148,6 +155,7 @@ class RunContext:
                 self.transcript.messages += event.result.messages
                 self.transcript.tool_calls += event.result.tool_calls
                 self.transcript.end_with(event.result)
+                self.transcript.model = event.meta.get("model", self.transcript.model)
 
     async def safe_point(self, after: SafePoint) -> None:
         """Stop here if a reader has asked for that. Nothing is run or remembered that a reader walked away from."""
@@ -218,3 +226,10 @@ def this_run() -> RunContext:
     if (run := enclosing_run()) is None:
         raise DefinitionError("There is no run here. Call this from a tool, a node, a workflow or an interceptor.")
     return run
+
+
+def report_usage(model: str, usage: Usage) -> None:
+    """Count a request that is no step of the current run, such as one for embeddings, and tell its listeners."""
+    if (run := enclosing_run()) and (frame := FRAME.get()):
+        run.count(usage, Step("", frame.step))
+        run.events.emit_usage([UsageEvent(usage, origin=run.origin._replace(meta={**run.meta, "model": model}))])

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from aiservice.core.events import Custom
+from aiservice.core.ids import Scope, Session
+from aiservice.core.limits import Limits
 from aiservice.core.messages import Message
-from aiservice.core.result import Session
 from aiservice.core.usage import Usage, total
+from aiservice.runtime.call import Tags
 from aiservice.runtime.context import RunContext, this_run
 from aiservice.runtime.frames import enclosing_run
 
@@ -28,9 +30,19 @@ class CurrentRun:
         return self._run.path
 
     @property
-    def scope(self) -> str:
-        """What `options(scope=...)` has set, or an empty text."""
+    def scope(self) -> Scope:
+        """The call's scope as text, or as a tuple of texts. Without one, it is an empty text."""
         return self._run.call.options.scope
+
+    @property
+    def tags(self) -> Tags:
+        """What the call was tagged with."""
+        return self._run.call.options.tags
+
+    @property
+    def limits(self) -> Limits | None:
+        """Those that the call was given as an option."""
+        return self._run.call.options.limits
 
     @property
     def session(self) -> Session | None:

@@ -10,10 +10,11 @@ from weakref import ref
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.documents import Grounded, found_by, texts_in
-from aiservice.core.errors import Cancelled, DefinitionError, LimitError, Paused, ResumeError
+from aiservice.core.errors import AiServiceError, Cancelled, DefinitionError, LimitError, Paused, ResumeError
 from aiservice.core.events import ErrorEvent, PausedEvent, ResponseEnd, ResponseStart
 from aiservice.core.result import Result
-from aiservice.runtime.call import NO_OPTIONS, OPTIONS, Call, Options
+from aiservice.core.usage import total
+from aiservice.runtime.call import NO_OPTIONS, OPTIONS, Call
 from aiservice.runtime.chunks import TextChunks
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.frames import FRAME, Frame, enclosing_run, note_pause
@@ -36,8 +37,8 @@ async def execute(
     run = RunContext(call, channel, caller)
     events, thread_call, task = run.events, THREAD_CALL.get(), asyncio.current_task()
     tokens: list[Any] = [FRAME.set(Frame(ref(run), run.span, run.step))]
-    if OPTIONS.get() is not NO_OPTIONS or call.options is not NO_OPTIONS:  # Only the scope holds for nested calls.
-        tokens.append(OPTIONS.set(Options({}, scope=call.options.scope)))
+    if OPTIONS.get() is not NO_OPTIONS or call.options is not NO_OPTIONS:
+        tokens.append(OPTIONS.set(call.options.for_nested_calls()))
     if thread_call and task:
         tokens.append(THREAD_CALL.set(None))
         thread_call.nested.add(task)
@@ -64,6 +65,8 @@ async def execute(
         return result
     except BaseException as error:
         _report(run, error)
+        if events.recorder:
+            events.recorder.failure = error
         raise
     finally:
         events.is_open = False
@@ -73,8 +76,12 @@ async def execute(
             token.var.reset(token)
         if run.step.halted:
             note_pause()
-        if events.listeners:
-            await events.listeners.finish()
+        try:
+            if events.recorder:
+                await events.recorder.close()
+        finally:
+            if events.listeners:
+                await events.listeners.finish()
 
 
 def _check_nested(run: RunContext, frame: Frame) -> None:
@@ -102,11 +109,16 @@ async def _nested(run: RunContext, journal: Journal, in_line: bool) -> Any:
 
 async def _journalled(run: RunContext, journal: Journal) -> Any:
     """Do the work of the run that owns the journal. Its lease is held until the store says how the attempt ended."""
-    async with AsyncExitStack() as held:
+    async with AsyncExitStack() as own:
+        held = own
         if journal.durable:
             await journal.open(run, held)
+        if journal.keeps_log:
+            from aiservice.runtime.runlog.recorder import Recorder
+
+            held = await Recorder(run, journal).begin(own)
         try:
-            value = await run.call.work(run)
+            value = await (journal.log.unless_cancelled(run.call.work) if journal.log else run.call.work(run))
             if journal.refusal:
                 raise journal.refusal
         except (Exception, KeyboardInterrupt, SystemExit, BaseExceptionGroup) as error:
@@ -125,6 +137,9 @@ async def _journalled(run: RunContext, journal: Journal) -> Any:
                         "It waits within a step, a tool or a node, whose code a check does not run."
                     ) from None
             raise
+        except asyncio.CancelledError:
+            await journal.end_early(run, "cancelled")
+            raise
         if journal.durable:
             await journal.complete(run)
         return value
@@ -134,10 +149,12 @@ def _report(run: RunContext, error: BaseException) -> None:
     run.span.end(failed=not isinstance(error, Paused))
     if isinstance(error, LimitError):
         error.result = run.result(None)
+    shown = Cancelled() if isinstance(error, asyncio.CancelledError) else error
+    if isinstance(shown, AiServiceError):
+        shown.usage = vars(error)["usage"] = total(run.transcript.usages)
     if isinstance(error, Paused):
-        run.events.emit([PausedEvent(error.requests, origin=run.origin)])
+        run.events.emit([PausedEvent(error.requests, usage=error.usage, origin=run.origin)])
     else:
-        shown = Cancelled() if isinstance(error, asyncio.CancelledError) else error
         run.events.emit([ErrorEvent(shown, origin=run.origin)])
 
 

@@ -74,3 +74,8 @@ async def _sync_around(around: Callable[[Any, Any], Any], inner: Proceed, hook: 
         if call.nested:
             with shielded():
                 await settle(list(call.nested))
+
+
+def depth_of(interceptor: object) -> int:
+    """To sort by. It is below zero for one that asks to be `outermost`, and above for `innermost`."""
+    return getattr(interceptor, "innermost", False) - getattr(interceptor, "outermost", False)

@@ -9,9 +9,10 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from aiservice.core.errors import DefinitionError, StoreError
+from aiservice.core.ids import Scope, Session, session_name
 from aiservice.core.pauses import PausedRun
 from aiservice.core.result import Result
-from aiservice.runtime.call import OPTIONS, Call, Listener, Options
+from aiservice.runtime.call import NO_OPTIONS, OPTIONS, Call, Listener, Options
 from aiservice.runtime.chunks import OutputChunks, OwnChunks
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext
@@ -49,7 +50,16 @@ class Runnable:
 
     form: Form = "value"
     storage: RunStorage
+    bound: Options | None = None
+    """What `with_options` has fixed for its calls."""
+    server: Any = None
+    """The `RemoteServer` that runs and stores its calls, if this process does not."""
+    memory_parameter: str | None = None
+    stores_its_value = False
+    """Whether the last step of its journal is the run itself."""
     is_answered_by_model = False
+    answers_in_text = False
+    """Whether its own text events are its answer."""
     guarded: Collection[str] = ()
     """The arguments that are stored only as input guardrails leave them, in the message that they make."""
     was: Sequence[str] = ()
@@ -92,7 +102,21 @@ class Runnable:
         return self.start(self.prepare_call(OPTIONS.get(), args, kwargs))
 
     def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+        return self.make_call(options.under(self.bound), args, kwargs)
+
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         raise NotImplementedError
+
+    def with_options(self, given: Options) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = {name: value for name, value in vars(self).items() if name not in ("call", "acall", "stream")}
+        other.bound = (self.bound or NO_OPTIONS).under(given)
+        return other
+
+    @property
+    def options(self) -> Options:
+        """Those that a call of it would have here."""
+        return OPTIONS.get().under(self.bound)
 
     def start(self, call: Call[Any]) -> Any:
         """Run the call, and return what the function's caller gets."""
@@ -133,14 +157,17 @@ class Runnable:
         chunks: Callable[[], OutputChunks] = OwnChunks,
         listeners: Sequence[Listener] = (),
     ) -> Call[Any]:
-        record = partial(self.call_record, arguments, options.settings)
+        record = partial(self.call_record, arguments, options)
         return Call(self.name, work, arguments, chunks, listeners, options, self.storage, record, self)
 
     # Its stored runs.
 
-    def call_record(self, arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> CallRecord:
-        kept = {name: value for name, value in settings.items() if name != "extra_body"}  # That may hold secrets.
+    def call_record(self, arguments: Mapping[str, Any], options: Options) -> CallRecord:
+        kept = {name: value for name, value in options.settings.items() if name != "extra_body"}  # It may hold secrets.
         record = CallRecord(type="call", name=self.name, arguments={}, digests={}, settings=kept, classes={})
+        record["scope"], record["tags"], record["limits"] = options.scope or None, options.tags or None, options.limits
+        record["model"] = options.model and getattr(options.model, "name", "a model= function")
+        record["turn_id"] = options.turn_id
         identity = Identity(record["classes"])
         for name, value in {**self.implied, **arguments}.items():
             if name in arguments and not self._withholds(name, value):
@@ -156,6 +183,13 @@ class Runnable:
                 record.setdefault("secrets", {})[name] = leaves.salted()
         return record
 
+    def memory_id_in(self, arguments: Mapping[str, Any]) -> Session | None:
+        """The conversation of a call with these arguments, which may be as they are stored."""
+        id = arguments.get(self.memory_parameter or "")
+        with suppress(DefinitionError):
+            return session_name(tuple(id) if isinstance(id, list) else id, self.where)
+        return None
+
     def step_names(self, storage: RunStorage | None) -> list[str]:
         """What a call of it is known by within another run, now and before."""
         owners = [storage.name, *(former.name for former in storage.former)] if storage else [""]
@@ -169,9 +203,9 @@ class Runnable:
     ) -> Any:
         async def answer(_: object = None) -> tuple[Options, inspect.BoundArguments]:
             stored = await StoredRun.find(self.storage, options.scope, run_id)
-            bound = stored.arguments(self, injected)
+            bound, resumed = stored.arguments(self, injected), stored.options(options)
             await stored.answer(answers)
-            return stored.options(options), bound
+            return resumed._replace(resumes=stored.new_answers), bound
 
         def call_again(options: Options, bound: inspect.BoundArguments) -> Any:
             return self.start(self.prepare_call(options, bound.args, bound.kwargs))
@@ -181,11 +215,11 @@ class Runnable:
 
         return later() if self.is_async else call_again(*run_sync(answer))
 
-    async def waiting(self, scope: str) -> list[PausedRun]:
+    async def waiting(self, scope: Scope) -> list[PausedRun]:
         storages = self.storage, *self.storage.former
         return [run for storage in storages for run in await storage.waiting(storage.key("waiting", scope))]
 
-    async def forget(self, scope: str, run_id: str) -> None:
+    async def forget(self, scope: Scope, run_id: str) -> None:
         await self.storage.forget(scope, run_id)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import nullcontext
 from contextvars import copy_context
 from functools import partial
@@ -23,16 +23,17 @@ Item = TypeVar("Item")
 _NOTHING = nullcontext()
 
 
-class _RunReader(Generic[T]):
-    """Starts a call when it is first read, and cancels it when the last handle on it is dropped."""
+class RunReader(Generic[T]):
+    """Starts its work when it is first read, and cancels it when the last handle on it is dropped."""
 
-    def __init__(self, call: Call[T]) -> None:
+    def __init__(self, work: Callable[[Channel[Any], Channel[Any] | None], Awaitable[Result[T]]]) -> None:
+        """The work is given the reader's channel and, if that is a sync reader's, the same again as its caller."""
         self.channel: Channel[Result[T]] | None = None
         self.cancelled = False
         self.stop_after: SafePoint | None = None
         self.task: asyncio.Task[Any] | None = None
         """The task that read last."""
-        self._call = call
+        self._work = work
         self._context = copy_context()
         self._nested = FRAME.get() is not None
         self._batch: Iterator[Any] = iter(())
@@ -43,7 +44,7 @@ class _RunReader(Generic[T]):
         if channel is None:
             channel = self.channel = Channel(reading, sync)
             channel.cancelled, channel.stop_after = self.cancelled, self.stop_after
-            channel.start(partial(execute, self._call, channel, channel if sync else None), self._context)
+            channel.start(partial(self._work, channel, channel if sync else None), self._context)
             if self.cancelled:  # By another thread, just now.
                 channel.cancel()
         elif reading not in (channel.reading, None):
@@ -102,7 +103,7 @@ class _RunReader(Generic[T]):
 class Stream(Generic[Item]):
     """A lazy iterator, for `for` or `async for`. Closing or dropping it cancels the run behind it."""
 
-    def __init__(self, reader: _RunReader[Any], reading: Reading) -> None:
+    def __init__(self, reader: RunReader[Any], reading: Reading) -> None:
         self._reader, self._reading = reader, reading
 
     def __iter__(self) -> Self:
@@ -144,12 +145,12 @@ class Stream(Generic[Item]):
 
     def close(self) -> None:
         """Cancel the run unless it has finished, and wait for it to end."""
-        self.cancel()
+        self._reader.cancel()
         if self._reader.channel:
             self._reader.channel.stop()
 
     async def aclose(self) -> None:
-        self.cancel()
+        self._reader.cancel()
         if self._reader.channel:
             await self._reader.channel.astop()
 
@@ -169,11 +170,11 @@ class Stream(Generic[Item]):
 class Run(Stream[Event], Generic[T]):
     """A call that starts when it is first read. Iterate it for its events."""
 
-    _reader: _RunReader[T]
+    _reader: RunReader[T]
 
     def __init__(self, call: Call[T]) -> None:
-        super().__init__(_RunReader(call), "events")
-        self.run_id = call.id
+        super().__init__(RunReader(partial(execute, call)), "events")
+        self.run_id, self.call = call.id, call
 
     def output(self) -> Stream[Any]:
         """Just the answer: text as its deltas, any other value whole."""

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeVar
@@ -108,3 +109,11 @@ def id_of(value: object) -> str | None:
     """A database's row is known by its id. The rest of a live object's state differs from process to process."""
     id = getattr(value, "pk", None) or getattr(value, "id", None)
     return str(id) if isinstance(id, str | int | UUID) else None
+
+
+def plain_data(value: object) -> Any:
+    """As much of a value as JSON can hold, for a record that people read. Secrets are masked, and live objects null."""
+    if not isinstance(value, Iterator):  # Dumping would use it up.
+        with suppress(ValueError, RecursionError):
+            return to_jsonable_python(value, fallback=lambda _: None, bytes_mode="base64", inf_nan_mode="null")
+    return None

@@ -8,12 +8,15 @@ from aiservice.core.errors import require_extra
 if TYPE_CHECKING:
     from aiservice.serve.acp import acp_server
     from aiservice.serve.http.app import asgi_app
+    from aiservice.serve.http.encoders import ag_ui_response, ai_sdk_response
     from aiservice.serve.mcp.server import mcp_server
 
-__all__ = ["acp_server", "asgi_app", "mcp_server"]
+__all__ = ["acp_server", "ag_ui_response", "ai_sdk_response", "asgi_app", "mcp_server"]
 
 _HOMES = {
     "acp_server": ("acp", "acp", "acp"),
+    "ag_ui_response": ("http.encoders", "serve", "starlette"),
+    "ai_sdk_response": ("http.encoders", "serve", "starlette"),
     "asgi_app": ("http.app", "serve", "starlette"),
     "mcp_server": ("mcp.server", "mcp", "mcp"),
 }

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from aiservice.core.errors import AuthError, Cancelled, DefinitionError, Paused, ResumeError, did_you_mean
+from aiservice.core.ids import Scope
 from aiservice.core.model import DRY_RUN
 from aiservice.core.pauses import Approve, Deny, PausedRun, PauseRequest
-from aiservice.core.store import Store, store_key
-from aiservice.runtime.call import NO_OPTIONS, Call
+from aiservice.core.store import Store, key_part, store_key
+from aiservice.runtime.call import NO_OPTIONS, Call, Launch
 from aiservice.runtime.execute import execute
 from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.journal.stored_run import StoredRun
@@ -53,6 +54,11 @@ class Binding:
                         f"{first.runnable.where} and {each.runnable.where} would both be served as {each.name!r}. "
                         "Rename one, or serve them apart."
                     )
+                if each.runnable.bound and (each.runnable.bound.scope or each.runnable.bound.run_id):
+                    raise DefinitionError(
+                        f"{each.runnable.where} has a scope or a run id from with_options(), which all callers would "
+                        "share. Serve it without those: each caller is a scope."
+                    )
                 if injects is not True:
                     each.check_given(injects or ())
         if not (self.endpoints or for_model):  # An MCP server may have only resources.
@@ -78,15 +84,15 @@ class Binding:
         names = ", ".join(each.name for each in able)
         raise DefinitionError(f"Name one method of these: {names}." if able else "No method takes text to talk with.")
 
-    async def owners(self) -> set[str]:
+    async def owners(self) -> set[Scope]:
         """The scopes in which runs wait."""
         return {scope for storage in self._storages for scope in await _owners(storage)}
 
-    async def waiting(self, caller: Caller) -> list[tuple[str, PausedRun]]:
+    async def waiting(self, caller: Caller) -> list[tuple[Scope, PausedRun]]:
         """With their owners: the caller's runs and, for an approver, just the approvals of all others."""
         found = []
         for storage in self._storages:
-            others = await _owners(storage) - {caller.scope} if caller.is_approver else ()
+            others = await _approved_by(caller, storage)
             for scope in (caller.scope, *others):
                 for run in await storage.waiting(storage.key("waiting", scope)):
                     answered = await StoredRun(storage, scope, run.run_id).answers()
@@ -97,8 +103,13 @@ class Binding:
                         found.append((scope, replace(run, method=endpoint.runnable.name)))
         return sorted(found, key=lambda each: each[1].created)
 
-    async def resume(self, caller: Caller, run_id: str, answers: Mapping[str, Any], method: str = "") -> Resumed:
-        """Store the answers. An approval's may also be JSON: `{"approved": ..., "reason" or "arguments": ...}`."""
+    async def resume(
+        self, caller: Caller, run_id: str, answers: Mapping[str, Any], method: str = "", in_background: bool = False
+    ) -> Resumed:
+        """Store the answers. An approval's may also be JSON: `{"approved": ..., "reason" or "arguments": ...}`.
+
+        With `in_background`, the call of a run that was started has a `Launch`.
+        """
         endpoint, stored = await self._find(caller, run_id, answers)
         if method and method != endpoint.name:
             raise Refused(409, f"method: the run is a call of {endpoint.name}, not of {method[:100]}.", ResumeError)
@@ -106,7 +117,7 @@ class Binding:
         for id, answer in answers.items():
             if (request := stored.asked.get(id)) is None or (request.question is not None and not is_own):
                 raise Refused(422, f"answers: the run has no request {id[:100]!r} for you.", ResumeError)
-            if request.question is None and not caller.is_approver:
+            if request.question is None and is_own and not caller.is_approver:
                 raise Refused(403, f"Only an approver may answer the approval of {request.tool}.", AuthError)
             checked[id] = _verdict(answer) if request.question is None else answer
         if not (is_own or checked):
@@ -122,19 +133,23 @@ class Binding:
             bound = stored.arguments(
                 endpoint.runnable, {name: given[name] for name in given.keys() & stored.left_out | fresh}
             )
+            options = stored.options(NO_OPTIONS.under(endpoint.runnable.bound))
         except ResumeError as error:
             if is_own:
                 raise Refused(409, str(error), ResumeError) from None
             return Resumed(endpoint, None, is_own)
-        call = endpoint.runnable.prepare_call(stored.options(NO_OPTIONS), bound.args, bound.kwargs)
+        is_started = in_background and stored.call is not None and stored.call.get("log") == "started"
+        call = endpoint.runnable.prepare_call(
+            options._replace(launch=Launch(is_followed=True)) if is_started else options, bound.args, bound.kwargs
+        )
         gates = {id for id in checked if stored.asked[id].question is None} - {*stored.approvals.values()}
         verdicts = {id: checked[id] is True or isinstance(checked[id], Approve) for id in gates}
         return Resumed(endpoint, endpoint.distrusting(call, caller), is_own, verdicts)
 
-    async def check(self, trusted: Mapping[str, Any]) -> AsyncIterator[tuple[str, PausedRun, Exception | None]]:
+    async def check(self, trusted: Mapping[str, Any]) -> AsyncIterator[tuple[Scope, PausedRun, Exception | None]]:
         """Replay each waiting run of every owner as far as its first new work. Nothing is run or written."""
         for storage in self._storages:
-            for scope in sorted(await _owners(storage)):
+            for scope in sorted(await _owners(storage), key=str):
                 for run in await storage.waiting(storage.key("waiting", scope)):
                     try:
                         await self._replay(await StoredRun(storage, scope, run.run_id).load(), run.method, trusted)
@@ -155,7 +170,7 @@ class Binding:
         if (endpoint := self._endpoint_of(stored.storage, method)) is None:
             raise ResumeError(f"There is no {method} now. If it was renamed, say so with was=.")
         bound = stored.arguments(endpoint.runnable, {name: trusted[name] for name in stored.left_out & trusted.keys()})
-        options = stored.options(NO_OPTIONS)._replace(is_check=True)
+        options = stored.options(NO_OPTIONS.under(endpoint.runnable.bound))._replace(is_check=True)
         token = DRY_RUN.set(stop)  # For the model calls that no journal sees, such as a guardrail's.
         try:
             await execute(endpoint.runnable.prepare_call(options, bound.args, bound.kwargs))
@@ -168,7 +183,7 @@ class Binding:
         return {id: key for key, id in stored.approvals.items()}
 
     async def forget(self, caller: Caller, run_id: str) -> None:
-        _, stored = await self._find(replace(caller, is_approver=False), run_id)
+        _, stored = await self._find(replace(caller, is_approver=False, rule=None), run_id)
         await stored.storage.forget(stored.scope, run_id)
 
     async def _find(self, caller: Caller, run_id: str, asked: Collection[str] = ()) -> tuple[ServedCallable, StoredRun]:
@@ -177,15 +192,15 @@ class Binding:
         Callers may give their runs one id, so the run that has `asked` those requests comes first.
         """
         found = [run for storage in self._storages if (run := await self._load(storage, caller.scope, run_id))]
-        if caller.is_approver and not any(stored.asked.keys() >= {*asked} for _, stored in found):
+        if not any(stored.asked.keys() >= {*asked} for _, stored in found):
             for storage in self._storages:
-                for owner in sorted(await _owners(storage, run_id)):
+                for owner in await _approved_by(caller, storage, run_id):
                     found += filter(None, [await self._load(storage, owner, run_id)])
         if not found:
             raise Refused(404, f"You have no run {run_id[:100]!r}.", ResumeError)
         return next((run for run in found if run[1].asked.keys() >= {*asked}), found[0])
 
-    async def _load(self, storage: RunStorage, scope: str, run_id: str) -> tuple[ServedCallable, StoredRun] | None:
+    async def _load(self, storage: RunStorage, scope: Scope, run_id: str) -> tuple[ServedCallable, StoredRun] | None:
         stored = await StoredRun(storage, scope, run_id).load()
         endpoint = self._endpoint_of(storage, stored.call["name"]) if stored.call else None
         return (endpoint, stored) if endpoint and not stored.has_expired() else None
@@ -203,11 +218,16 @@ def approvals(requests: list[PauseRequest]) -> list[PauseRequest]:
     return [each for each in requests if each.question is None]
 
 
-async def _owners(storage: RunStorage, *run_id: str) -> set[str]:
+async def _owners(storage: RunStorage, *run_id: str) -> set[Scope]:
     """The scopes in which its runs, or one of them, wait."""
-    parts = [key.split("/", 2) for key in await storage.store.keys(store_key("waiting"))]
-    ending = store_key(storage.name, *run_id)
-    return {unquote(scope, errors="surrogatepass") for _, scope, rest in parts if rest.startswith(ending)}
+    keys, ending = await storage.store.keys(store_key("waiting")), store_key(storage.name, *run_id)
+    return {key_part(key, 1) for key in keys if key.split("/", 2)[2].startswith(ending)}
+
+
+async def _approved_by(caller: Caller, storage: RunStorage, *run_id: str) -> list[Scope]:
+    """Those of the other scopes whose approvals the caller may answer."""
+    others = await _owners(storage, *run_id) - {caller.scope} if caller.is_approver or caller.rule else ()
+    return [scope for scope in sorted(others, key=str) if await caller.approves(scope)]
 
 
 def _verdict(answer: Any) -> Any:

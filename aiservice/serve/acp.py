@@ -17,7 +17,7 @@ from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import RefusalError, ResumeError, TruncatedError
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.messages import Message
-from aiservice.memory.conversation import Conversation
+from aiservice.memory.conversation import StoredConversations
 from aiservice.runtime.call import Call
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Caller, public_error
@@ -88,7 +88,7 @@ class AcpServer:
 
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
         session = self._sessions.setdefault(session_id, _Session(session_id))
-        for message in await Conversation(self._endpoint.runnable.storage, "", session_id).amessages():
+        for message in await StoredConversations(self._endpoint.runnable.storage, "").get(session_id).amessages():
             if message.text and message.role != "tool":
                 chunk = schema.UserMessageChunk if message.role == "user" else schema.AgentMessageChunk
                 await self._editor.session_update(session.id, chunk(content=_text(message.text)))

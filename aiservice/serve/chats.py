@@ -46,7 +46,9 @@ def media_argument(endpoint: ServedCallable, attached: Sequence[Media]) -> JsonO
     return {name: media if is_list else media[0]}
 
 
-def chat_call(endpoint: ServedCallable, caller: Caller, messages: Sequence[Message], others: JsonObject) -> Call[Any]:
+def chat_call(
+    endpoint: ServedCallable, caller: Caller, messages: Sequence[Message], others: JsonObject, **options: Any
+) -> Call[Any]:
     """For a client that keeps the conversation. It may have made up any of it, so only words are taken from it."""
     if not messages or messages[-1].role != "user" or not (messages[-1].text or messages[-1].media):
         raise Refused(422, "messages: the last one must be the user's, and not empty.")
@@ -59,7 +61,9 @@ def chat_call(endpoint: ServedCallable, caller: Caller, messages: Sequence[Messa
     if endpoint.media_parameter is None:  # A client sends again an attachment that was refused.
         earlier = [Message.user(each.text) if each.media else each for each in earlier]
     history = partial(_guarded, _turns(earlier))
-    return endpoint.prepare(caller, sent | arguments_for(endpoint, last), history=history if endpoint.plan else None)
+    return endpoint.prepare(
+        caller, sent | arguments_for(endpoint, last), history=history if endpoint.plan else None, **options
+    )
 
 
 def _turns(messages: Iterable[Message]) -> Turns:

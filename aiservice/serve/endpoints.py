@@ -11,11 +11,11 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from aiservice.core.errors import DefinitionError, ToolError
+from aiservice.core.ids import session_name
 from aiservice.core.jsontext import JsonObject, encode
 from aiservice.core.media import Media, media_within
 from aiservice.core.messages import ToolCall
 from aiservice.core.store import Store
-from aiservice.memory.conversation import session_name
 from aiservice.runtime.call import Call, Options
 from aiservice.runtime.callables import describe, is_generator, layers, runnable_of
 from aiservice.runtime.context import RunContext
@@ -39,16 +39,36 @@ from aiservice.tools.toolbox import Binder
 _SENT = "tool_arguments"
 
 
-class ServedCallable:
+class AnswerForm:
+    """How a front end tells a run's answer from the rest, and writes it."""
+
+    def __init__(self, name: str, runnable: Runnable | None, answers_in_text: bool) -> None:
+        self.name, self._runnable, self.plan = name, runnable, plan_behind(runnable)
+        self.answers_in_text = answers_in_text
+        """Whether its own text events are its answer."""
+
+    @cached_property
+    def adapters(self) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
+        return adapters_for(self._runnable) if self._runnable else (TypeAdapter(Any),) * 2
+
+    def as_json(self, value: Any, is_chunk: bool = False) -> Any:
+        """By its declared type, so that the further fields of a subclass stay here."""
+        if type(value) is str:
+            return value
+        return self.adapters[is_chunk].dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=False)
+
+    def own_path(self, call: Call[Any]) -> tuple[str, ...]:
+        """That of its own events. Behind a decorator, it runs within a run of the decorator."""
+        return (call.name,) if call.runnable or not self._runnable else (call.name, self._runnable.name)
+
+
+class ServedCallable(AnswerForm):
     def __init__(self, function: Callable[..., Any], runnable: Runnable, for_model: bool) -> None:
         """The function is the runnable or a decorator around it. A model never picks a memory id."""
         self.spec = describe(function, runnable.where, signature=runnable.signature)
         self.runnable, self.signature = runnable, runnable.signature
-        self.name = legal_name(runnable.name)
+        super().__init__(legal_name(runnable.name), runnable, runnable.answers_in_text)
         self.description, documented = read_docstring(runnable.__doc__)
-        self.plan = plan_behind(runnable)
-        self.answers_in_text = self.plan is not None and self.plan.returns.output is None
-        """Whether its own text events are its answer."""
         self.returns = runnable.returns.value
         """The type of a run's value."""
         parameters = self.signature.parameters
@@ -91,20 +111,6 @@ class ServedCallable:
         fields = {name: encode(each) for name, each in self.schema.get("properties", {}).items()}
         media = [name for name, each in fields.items() if re.search(rb'/\$defs/(Image|Audio|File)"', each)]
         return (media[0], b'"array"' in fields[media[0]]) if media else None
-
-    @cached_property
-    def adapters(self) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
-        return adapters_for(self.runnable)
-
-    def as_json(self, value: Any, is_chunk: bool = False) -> Any:
-        """By its declared type, so that the further fields of a subclass stay here."""
-        if type(value) is str:
-            return value
-        return self.adapters[is_chunk].dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=False)
-
-    def own_path(self, call: Call[Any]) -> tuple[str, ...]:
-        """That of its own events. Behind a decorator, it runs within a run of the decorator."""
-        return (call.name,) if call.storage else (call.name, self.runnable.name)
 
     def prepare(self, caller: Caller, sent: JsonObject, **options: Any) -> Call[Any]:
         """A call in the caller's scope. Raises `Refused` for arguments that do not fit."""
@@ -183,7 +189,7 @@ class _ToolRun(Runnable):
         self._tool = copy(tool)
         self._tool.options = tool.options | {"return_direct": True}  # So that the journal keeps its value.
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         return self.call_of(options, self._work, self.bind(args, kwargs).arguments)
 
     async def _work(self, run: RunContext) -> Any:
@@ -233,7 +239,14 @@ def _needed(signature: Signature, plan: MethodPlan | None) -> set[str]:
         return set(signature.injected)
     checks = [check for each in plan.config.interceptors for check in getattr(each, "checks", ())]
     config, window = plan.config, plan.memory and plan.memory.window
-    takers = plan.toolbox, config.on_tool_error, config.retrieval and config.retrieval.search, window, *checks
+    takers = (
+        plan.model,
+        plan.toolbox,
+        config.on_tool_error,
+        config.retrieval and config.retrieval.search,
+        window,
+        *checks,
+    )
     return {*signature.injected, *(name for each in takers for name in getattr(each, "needs", ()))}
 
 

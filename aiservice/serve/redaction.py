@@ -13,14 +13,17 @@ from aiservice.core.events import Event, Origin
 from aiservice.core.messages import Message, Thinking, ToolCall
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.result import Result
-from aiservice.core.usage import Usage
+from aiservice.core.usage import NO_USAGE, Usage
 from aiservice.runtime.call import Call
+from aiservice.runtime.chunks import ChunkEvent
 from aiservice.runtime.events import EventSink
-from aiservice.runtime.stream import Run
+from aiservice.runtime.runlog.attached import AttachedRun
+from aiservice.runtime.runlog.entries import Unstored
+from aiservice.runtime.stream import Run, Stream
 from aiservice.runtime.values import digest
 from aiservice.serve.access import Resumed, approvals
 from aiservice.serve.callers import Caller, public_error
-from aiservice.serve.endpoints import ServedCallable
+from aiservice.serve.endpoints import AnswerForm
 from aiservice.tools import prompts
 
 Detail: TypeAlias = Literal["reasoning", "tools", "sources", "trace"]
@@ -39,12 +42,6 @@ _SHOWN_WITH: dict[type[Event], Detail] = {
     e.NodeStart: "trace",
 }
 """What is passed on as it is, if that detail is revealed. An event that this module does not name never is."""
-
-
-class ChunkEvent(Event, type="output", group="content"):
-    """One item of `Run.output()`."""
-
-    value: Any
 
 
 def details(reveal: Iterable[str] | str) -> frozenset[str]:
@@ -72,15 +69,23 @@ class RedactedRun:
 
     is_own = True
     gates: Mapping[str, bool] = {}
+    _has_chunks = False
+
+    failure: BaseException | None = None
+    """Why the run has not ended well, once it has not."""
 
     def __init__(
-        self, endpoint: ServedCallable, call: Call[Any] | None, caller: Caller, reveal: Collection[str]
+        self, endpoint: AnswerForm, source: Call[Any] | Run[Any] | None, caller: Caller, reveal: Collection[str]
     ) -> None:
-        """Without a call it just ends, as when only its owner can go on with a run that has been approved."""
-        call = call or Call(endpoint.name, lambda _: asyncio.sleep(0))
-        self.endpoint, self.call, self.caller = endpoint, call, caller
-        self._reveal, self._run, self._left = reveal, Run(call), False
-        self._own_path = endpoint.own_path(call)
+        """Without a source it just ends, as when only its owner can go on with a run that has been approved."""
+        source = source or Call(endpoint.name, lambda _: asyncio.sleep(0))
+        self.endpoint, self.caller, self._reveal = endpoint, caller, reveal
+        self.left = asyncio.Event()
+        """Is set when its client has left."""
+        self._run = run = Run(source) if isinstance(source, Call) else source
+        self.is_attached = isinstance(run, AttachedRun)
+        """The run works in the background, and this only reads it."""
+        self._own_path = (run.runnable.name,) if isinstance(run, AttachedRun) else endpoint.own_path(run.call)
         self._sourced: Result[Any] | None = None
 
     @property
@@ -89,22 +94,28 @@ class RedactedRun:
         return {"sources": result.sources, "citations": result.citations} if (result := self._sourced) else {}
 
     @classmethod
-    def resuming(cls, resumed: Resumed, caller: Caller, reveal: Collection[str]) -> Self:
-        feed = cls(resumed.endpoint, resumed.call, caller, reveal)
+    def resuming(cls, resumed: Resumed, caller: Caller, reveal: Collection[str], run: Run[Any] | None = None) -> Self:
+        """`run` reads the call, if that has gone to the background."""
+        approver = caller if resumed.is_own else replace(caller, is_approver=True)
+        feed = cls(resumed.endpoint, run or resumed.call, approver, reveal)
         feed.is_own, feed.gates = resumed.is_own, resumed.gates
         return feed
 
     def cancel(self) -> None:
-        self._left = True
-        self._run.cancel()
+        """Its client has left. That stops a run, unless the run works in the background."""
+        self.left.set()
+        Stream.cancel(self._run)
 
     def with_chunks(self) -> None:
         """Among the events, for a flow or a team: no text event of theirs is known to be the answer."""
-        if self.endpoint.plan is None:
-            self.call.on_chunks = emit_chunks
+        self._has_chunks = self.endpoint.plan is None and not self.endpoint.answers_in_text
+        if isinstance(self._run, AttachedRun):
+            self._run.reading.as_reply = True
+        elif self._has_chunks:
+            self._run.call.on_chunks = emit_chunks
 
     async def batches(self, read: Read) -> AsyncGenerator[list[Event], None]:
-        run, last = self._run, Origin(self.call.id, (self.call.name,))
+        run, last = self._run, Origin(self._run.run_id, self._own_path[:1])
         try:
             async with run:
                 if self.is_own and read != "result":
@@ -119,12 +130,40 @@ class RedactedRun:
             unsent = [each for each in result.events if each.group != "block"] if read != "events" else []
             yield [*self._shown(unsent), e.ResponseEnd(self._result(result), origin=last)]
         except Paused as paused:
-            requests = paused.requests if self.is_own else approvals(paused.requests)
-            shown = shown_requests(requests, self.caller, self._reveal)
-            yield [e.PausedEvent(shown, origin=last._replace(run_id=paused.run_id))]
+            yield [self._paused(paused.requests, paused.usage, last._replace(run_id=paused.run_id))]
         except Exception as error:
-            if not (self._left and isinstance(error, Cancelled)):
-                yield [e.ErrorEvent(public_error(error), origin=last)]
+            self.failure = error
+            if not (self.left.is_set() and isinstance(error, Cancelled)):
+                yield [self._failed(error, last)]
+
+    def logged(self, events: list[Event], earlier: list[Event]) -> list[Event]:
+        """What is shown of a log's events, with the end of each attempt. `earlier` gathers them for the result."""
+        shown: list[Event | None] = []
+        for event in events:
+            earlier += [event] * (type(event) is not ChunkEvent)
+            match event if len(event.path) == 1 else None:
+                case e.ResponseEnd(result):
+                    result = replace(
+                        result, events=earlier, value=None if isinstance(result.value, Unstored) else result.value
+                    )
+                    self._sourced = result if "sources" in self._reveal else None
+                    shown.append(e.ResponseEnd(self._result(result), origin=event.origin))
+                case e.PausedEvent(requests, usage=usage):
+                    shown.append(self._paused(requests, usage, event.origin))
+                case e.ErrorEvent(error):
+                    shown.append(self._failed(error, event.origin))
+                case _:
+                    shown.append(self._show(event))
+        return [event for event in shown if event]
+
+    def _paused(self, requests: list[PauseRequest], usage: Usage, origin: Origin) -> Event:
+        shown = shown_requests(requests if self.is_own else approvals(requests), self.caller, self._reveal)
+        return e.PausedEvent(shown, usage=self._usage(usage if self.is_own else NO_USAGE), origin=origin)
+
+    def _failed(self, error: BaseException, origin: Origin) -> Event:
+        told = public_error(error, is_logged=self.is_attached)
+        told.usage = self._usage(told.usage if self.is_own else NO_USAGE)
+        return e.ErrorEvent(told, origin=origin)
 
     def is_answer(self, event: Event) -> bool:
         """Whether the method itself emitted it, and not a run within it."""
@@ -142,6 +181,8 @@ class RedactedRun:
             return event if is_allowed else None
         match event:
             case ChunkEvent() | e.ResponseStart() if len(event.path) == 1:
+                return event if kind is not ChunkEvent or self._has_chunks else None
+            case e.Retry(is_takeover=True) if tools or self.is_answer(event):
                 return event
             case e.ToolCallEnd(call=call) if tools:
                 return replace(event, call=ToolCall(call.id, call.name, call.arguments))

@@ -12,9 +12,10 @@ from aiservice.core.jsontext import JsonObject, as_text
 from aiservice.core.messages import Message, ToolCall
 from aiservice.core.pauses import PauseRequest
 from aiservice.runtime.call import new_id
+from aiservice.runtime.chunks import ChunkEvent
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Refused
-from aiservice.serve.redaction import DENIED, DONE, ChunkEvent, RedactedRun, tool_id
+from aiservice.serve.redaction import DENIED, DONE, RedactedRun, tool_id
 
 _BLOCKS = e.TextStart, e.TextDelta, e.TextEnd, e.ThinkingStart, e.ThinkingDelta, e.ThinkingEnd
 
@@ -22,6 +23,12 @@ _BLOCKS = e.TextStart, e.TextDelta, e.TextEnd, e.ThinkingStart, e.ThinkingDelta,
 class Source(Event, type="source", group="content"):
     title: str
     url: str | None
+
+
+class Retracted(Event, type="retracted", group="lifecycle"):
+    """These blocks, which are all of their step, were cut off with their process. The step is done again."""
+
+    ids: list[str]
 
 
 class Asked(NamedTuple):
@@ -56,12 +63,15 @@ class ChatReply:
     """
 
     def __init__(
-        self, binding: Binding, feed: RedactedRun, known_tools: Iterable[str] = (), can_ask: bool = True
+        self, binding: Binding | None, feed: RedactedRun, known_tools: Iterable[str] = (), can_ask: bool = True
     ) -> None:
         self._binding, self.feed, self._started, self._can_ask = binding, feed, set(known_tools), can_ask
         self._said = False
         self._block = ""
         """Of text that no model call has framed."""
+        self._step: tuple[str, int] | None = None
+        self._blocks: dict[str, Event | None] = {}
+        """Those of that step, each with the event that would end it if it is open."""
         feed.with_chunks()
 
     async def batches(self, streams: bool = True) -> AsyncGenerator[list[Event], None]:
@@ -82,6 +92,10 @@ class ChatReply:
         if not self.feed.is_answer(event) or (is_text and not self.feed.endpoint.answers_in_text):
             return ()
         self._said = self._said or is_text
+        if isinstance(event, e.TextStart | e.ThinkingStart):
+            self._blocks[event.id] = (e.TextEnd if is_text else e.ThinkingEnd)("", event.id)
+        elif isinstance(event, e.TextEnd | e.ThinkingEnd):
+            self._blocks[event.id] = None
         return (event,)
 
     def _others(self, event: Event) -> Iterator[Event]:
@@ -96,7 +110,13 @@ class ChatReply:
                 yield from (Source(hit.title, hit.url) for hit in hits)
             case e.Citation(url, title):
                 yield Source(title or url or "", url)
-            case e.StepStart() | e.PlanEvent() | e.MediaEvent() | e.Custom():
+            case e.StepStart():
+                self._step, self._blocks = (event.run_id, event.step), {}
+                yield event
+            case e.Retry() if self._blocks and self._step == (event.run_id, event.step):
+                yield from (*filter(None, self._blocks.values()), Retracted([*self._blocks]))
+                self._blocks = {}
+            case e.PlanEvent() | e.MediaEvent() | e.Custom():
                 yield event
             case e.ResponseEnd(result):
                 if not self._said and result.value is not None:
@@ -127,7 +147,8 @@ class ChatReply:
         asked, caller = [], self.feed.caller
         keys: dict[str, str] = {}
         with suppress(Refused):  # The pause may be that of another server, which a tool has called.
-            keys = await self._binding.tool_keys(caller, paused.run_id, [each.id for each in paused.requests])
+            if self._binding:
+                keys = await self._binding.tool_keys(caller, paused.run_id, [each.id for each in paused.requests])
         for request in paused.requests:
             if self._can_ask and (request.question is not None or caller.is_approver):
                 asked.append(Asked(f"{paused.run_id}:{request.id}", request, tool_id(keys.get(request.id, request.id))))

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from aiservice.chat.interceptors.cache import ResponseCache
-from aiservice.chat.interceptors.limits import Limits
 from aiservice.chat.model import chat_model
 from aiservice.chat.providers import providers
 from aiservice.core.errors import DefinitionError, did_you_mean
+from aiservice.core.limits import Limits
 from aiservice.core.model import OutputMode, Settings
 from aiservice.core.prices import Price
 from aiservice.memory.summary import Summary

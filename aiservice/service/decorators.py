@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar, Unpack
 
 from aiservice.chat.keywords import LoopKeywords
-from aiservice.chat.model import ChatModel
+from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError
 from aiservice.core.model import check_keywords
 from aiservice.core.store import Store
@@ -29,6 +29,8 @@ class ServiceKeywords(LoopKeywords, total=False):
     store: Store | str | None
     retain: timedelta | float | None
     """How long a conversation or a run is kept after it was last written to. By default, for ever."""
+    record: bool
+    """Keep each call's events and requests in the store, as a started run's are kept."""
     parser: Callable[[str], object] | None
     """Makes the return value from the reply's text. If it raises `ValueError`, the model is asked again."""
 
@@ -53,7 +55,7 @@ class FrontKeywords(ServiceKeywords, total=False):
 
 
 class MethodKeywords(FrontKeywords, total=False):
-    model: ChatModel | str | None
+    model: GivenModel | None
     was: str | Sequence[str]
     """The method's earlier name or names, under which runs may be waiting."""
 

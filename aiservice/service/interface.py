@@ -7,7 +7,7 @@ from types import new_class
 from typing import Any, get_origin
 
 from aiservice.core.errors import DefinitionError, did_you_mean
-from aiservice.runtime.callables import wrapping
+from aiservice.runtime.callables import BOUND, wrapping
 from aiservice.runtime.runnable import Runnable
 from aiservice.schema.markers import MemoryId
 from aiservice.schema.signatures import Signature, read_signature, type_arguments
@@ -95,9 +95,16 @@ class Interface:
         return proxy_class()
 
 
+def is_service(target: object) -> bool:
+    return hasattr(type(target), _METHODS)
+
+
 def methods_of(service: object) -> Mapping[str, Runnable]:
     """What stands in for each stub of a service, by name. Any other object has none."""
-    return getattr(type(service), _METHODS, {})
+    methods: Mapping[str, Runnable] = getattr(type(service), _METHODS, {})
+    if methods and (bound := getattr(service, BOUND, None)):
+        return {name: method.with_options(bound) for name, method in methods.items()}
+    return methods
 
 
 def _id_parameter(signature: Signature, marks: dict[str, Any]) -> str | None:

@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from aiservice.core.errors import DefinitionError
-from aiservice.core.result import Session
-from aiservice.memory.conversation import session_name
+from aiservice.core.ids import Session, session_name
 from aiservice.runtime.call import Call, Options
 from aiservice.runtime.callables import runnable_of
 from aiservice.runtime.codec import Codec
@@ -28,6 +27,8 @@ class PlannedRunnable(Runnable):
     def follow(self, plan: MethodPlan, keywords: MethodKeywords) -> None:
         """Take the plan that was made from those keywords."""
         self.plan, self.form, self.storage = plan, plan.returns.form, plan.storage
+        self.memory_parameter = plan.memory.parameter if plan.memory else None
+        self.answers_in_text = plan.returns.output is None
         self.was = former_names(keywords.get("was", ()), self.where)
         self._codec = Codec(self.returns.value, f"{self.where}: its result") if plan.returns.output else None
         self._declared = {name: value for name, value in keywords.items() if name in _BEARING}
@@ -49,7 +50,7 @@ class PlannedRunnable(Runnable):
             sorted(self._declared.items()),
         ]
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         return self.turn_of(self.plan, options, self.bind(args, kwargs).arguments)
 
     def turn_of(self, plan: MethodPlan, options: Options, arguments: Mapping[str, Any]) -> Call[Any]:

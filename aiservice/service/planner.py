@@ -8,8 +8,10 @@ from weakref import finalize
 from aiservice.chat.keywords import config_from, needs_of, retrieval_in, settings_in
 from aiservice.chat.loop import check_tool_choice
 from aiservice.chat.model import resolve_model
+from aiservice.chat.model_choice import model_or_choice, needs_of_model
 from aiservice.core.errors import DefinitionError
 from aiservice.core.store import Store
+from aiservice.memory.followers import add_followers
 from aiservice.memory.windows import MessageWindow, Window
 from aiservice.registry import Registry
 from aiservice.runtime.callables import is_async
@@ -126,7 +128,7 @@ class Planner:
             )
         returns = read_returns(signature, draft.method.is_async, keywords.get("parser"))
         storage, own = self._storage, draft.stub.configured
-        if own.keys() & {"store", "retain"}:
+        if own.keys() & {"store", "retain", "record"}:
             store = keywords.get("store") if "store" in own else storage.store
             storage = storage_of(keywords | {"store": store}, self._name, signature.where)
         can_pause = any(each.toolbox.tools or each.toolbox.toolsets for each in self._drafts)
@@ -137,8 +139,10 @@ class Planner:
         terms = {name: method.storage.retain for method in methods for name in (method.name, *method.was)}
         remembering = [method.storage.retain for method in methods if method.plan.memory]
         terms[""] = max(filter(None, remembering)) if remembering and all(remembering) else None
+        followers = [each for method in methods for each in method.storage.followers]
         for method in methods:
             method.storage.unstated = terms
+            add_followers(method.storage, followers)
 
     def _claim(self, store: Store) -> None:
         place = f"{self._cls.__module__}.{self._cls.__qualname__}"
@@ -171,7 +175,8 @@ def plan_of(
         check_tool_choice(keywords.get("tool_choice"), toolbox.tools, where)
     agent, named = keywords.get("agent"), keywords.get("model")
     answerer, name = (agent.answerer, agent.name) if agent else (None, None)
-    model = None if answerer and named is None else resolve_model(named, where)
+    model = None if answerer and named is None else model_or_choice(named, where)
+    add_followers(storage, keywords.get("tools", ()))
     retrieval = retrieval_in(keywords, where, resolve_model)
     config = config_from(keywords, where, returns.output, model.candidates if model else (), retrieval=retrieval)
     return MethodPlan(
@@ -180,12 +185,13 @@ def plan_of(
 
 
 def storage_of(keywords: MethodKeywords, name: str, where: str) -> RunStorage:
-    return RunStorage(open_store(keywords.get("store")), name, seconds_to_retain(keywords.get("retain"), where))
+    retain, record = seconds_to_retain(keywords.get("retain"), where), keywords.get("record")
+    return RunStorage(open_store(keywords.get("store")), name, retain, record=record)
 
 
 def trusted_by(keywords: MethodKeywords, memory: MemoryPlan | None, where: str) -> set[str]:
     """The memory id, and the arguments that the functions among the keywords take as `Injected`."""
-    names = needs_of(keywords, where)
+    names = needs_of(keywords, where) | needs_of_model(keywords.get("model"), where)
     if memory:
         names.update(
             filter(None, [memory.parameter]), memory.window.needs if isinstance(memory.window, Callback) else ()
@@ -214,6 +220,10 @@ def _with_agent(keywords: MethodKeywords, has_memory_id: bool, where: str) -> Me
     if not hasattr(agent, "behind"):
         raise DefinitionError(
             f"{where}: agent= takes an Agent or a Team, not {agent!r}. For a flow, see Team's protocol=."
+        )
+    if getattr(agent, "bound", None):
+        raise DefinitionError(
+            f"{where}: agent= would drop what with_options() gave the agent. Give that to the service."
         )
     merged = agent.behind(keywords)
     if not has_memory_id:  # An agent's window must not make one conversation of all callers.

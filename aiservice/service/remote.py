@@ -1,29 +1,32 @@
 """`AiServices.connect`: an interface whose stubs are run by a server."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from aiservice.chat.providers import providers
-from aiservice.core.documents import Hit, Retrieved
 from aiservice.core.errors import DefinitionError, OutputError, Paused, ProviderError, ResumeError, error_from_json
-from aiservice.core.events import Event, Origin, ResponseStart, TextDelta
+from aiservice.core.events import Event, Origin
+from aiservice.core.ids import Scope, Session
 from aiservice.core.jsontext import JsonObject, as_text, decode, encode
 from aiservice.core.messages import Message, Thinking, ToolCall
 from aiservice.core.pauses import Approve, Deny, PausedRun, PauseRequest
-from aiservice.core.result import Session, Span
+from aiservice.core.result import Result, Span
+from aiservice.core.store import store_key
 from aiservice.core.usage import Usage
 from aiservice.runtime.call import Call, Options
 from aiservice.runtime.context import RunContext
+from aiservice.runtime.frames import FRAME
 from aiservice.runtime.journal.records import VALUE_STEP, ValueRecord
 from aiservice.runtime.journal.steps import DurableStep
 from aiservice.runtime.journal.storage import RunStorage
+from aiservice.runtime.runlog.entries import EVENT_CLASSES, adapter, event_of
 from aiservice.runtime.runnable import Runnable
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.schema.shapes import explain, legal_name
@@ -34,8 +37,7 @@ from aiservice.stores import open_store
 SCOPE_HEADER, RUN_HEADER, CALL_HEADER = "aiservice-scope", "aiservice-run-id", "aiservice-call-id"
 """The first two are as `options()` has them. The last names a run that is stored only if it pauses."""
 
-_EVENTS = {each.type: each for each in Event.__subclasses__() if each is not ResponseStart}
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_EVENTS = EVENT_CLASSES.keys() - {"response_start"}
 
 
 def adapters_for(runnable: Runnable) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
@@ -48,7 +50,7 @@ def adapters_for(runnable: Runnable) -> tuple[TypeAdapter[Any], TypeAdapter[Any]
 class OwnedRun(PausedRun):
     """A waiting run as a server lists it, with the caller whose it is."""
 
-    owner: str = ""
+    owner: Scope = ""
 
 
 class RemoteServer:
@@ -66,10 +68,10 @@ class RemoteServer:
         """Stays empty, unless a bulk job keeps its items in it. The server stores the runs."""
 
     async def post(
-        self, path: str, body: object, scope: str, call: Call[Any] | None = None
+        self, path: str, body: object, scope: Scope, call: Call[Any] | None = None, is_stream: bool = True
     ) -> AsyncGenerator[list[Any], None]:
         """The events that it answers with, in batches, or its one JSON value."""
-        headers = {SCOPE_HEADER: quote(scope)}
+        headers = {SCOPE_HEADER: quote(scope) if isinstance(scope, str) else store_key(scope)}
         headers |= {RUN_HEADER if call.options.run_id else CALL_HEADER: quote(call.id)} if call else {}
         try:
             response = await self._engine.post(f"{self._url}/{path}", self._headers | headers, encode(body))
@@ -80,7 +82,7 @@ class RemoteServer:
                         yield list(frames.feed(data))
                 else:
                     whole = await providers.read_bytes(response)
-                    yield [self._whole(response.status, whole, is_stream=call is not None)]
+                    yield [self._whole(response.status, whole, is_stream)]
             finally:
                 await response.close()
         except providers.NetworkFailure as error:
@@ -88,6 +90,8 @@ class RemoteServer:
 
     def _whole(self, status: int, body: bytes, is_stream: bool) -> Any:
         try:
+            if status == 204:
+                return None
             data = decode(body)
             if status < 300 and not is_stream:
                 return data
@@ -98,38 +102,47 @@ class RemoteServer:
             )
         raise error
 
-    async def ask(self, path: str, body: object, scope: str) -> Any:
-        [[value]] = [each async for each in self.post(path, body, scope)]
+    async def ask(self, path: str, body: object, scope: Scope, call: Call[Any] | None = None) -> Any:
+        [[value]] = [each async for each in self.post(path, body, scope, call, is_stream=False)]
         return value
 
 
 class RemoteMethod(Runnable):
     """Passes for its stub, bound. Each call is a request."""
 
+    server: RemoteServer
     is_answered_by_model = True
 
     def __init__(self, stub: Stub, server: RemoteServer) -> None:
         super().__init__(stub.bare, stub.signature)
-        self._server, self.storage = server, server.storage
-        self.form = read_returns(stub.signature, self.is_async, None).form
+        returns = read_returns(stub.signature, self.is_async, None)
+        self.server, self.storage, self.memory_parameter = server, server.storage, stub.id_parameter
+        self.form, self.answers_in_text = returns.form, returns.output is None
         self.trusted_names.update(filter(None, [stub.id_parameter]))
 
-    async def waiting(self, scope: str) -> list[PausedRun]:
-        runs = await self._server.ask("runs/waiting", {}, scope)
-        found: list[PausedRun] = _adapter(list[OwnedRun]).validate_json(encode(runs))
+    async def waiting(self, scope: Scope) -> list[PausedRun]:
+        runs = await self.server.ask("runs/waiting", {}, scope)
+        found: list[PausedRun] = adapter(list[OwnedRun]).validate_json(encode(runs))
         return found
 
-    async def forget(self, scope: str, run_id: str) -> None:
-        await self._server.ask("runs/forget", {"run_id": run_id}, scope)
+    async def forget(self, scope: Scope, run_id: str) -> None:
+        await self.server.ask("runs/forget", {"run_id": run_id}, scope)
 
     @cached_property
     def _adapters(self) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
         return adapters_for(self)
 
-    def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
+    def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         arguments = self.bind(args, kwargs).arguments
-        if options.model or options.settings:
-            raise DefinitionError(f"{self.where} runs on its server's model and settings. Call it outside options().")
+        if options.model or options.settings or (options.limits and not FRAME.get()):
+            raise DefinitionError(
+                f"{self.where} runs on its server's model, settings and limits. Call it without those options."
+            )
+        call = self.call_of(options, partial(self._work, legal_name(self.name), self.body_of(arguments)), arguments)
+        call.storage = None
+        return call
+
+    def body_of(self, arguments: Mapping[str, Any]) -> JsonObject:
         body: JsonObject = {}
         for name, value in arguments.items():
             parameter = self.signature.parameters[name]
@@ -138,9 +151,7 @@ class RemoteMethod(Runnable):
                     value, mode="json", by_alias=True, round_trip=True, warnings=False
                 )
                 body |= dumped if parameter.kind is parameter.VAR_KEYWORD else {name: dumped}
-        call = self.call_of(options, partial(self._work, legal_name(self.name), body), arguments)
-        call.storage = None
-        return call
+        return body
 
     def resume(
         self, options: Options, run_id: str, answers: Mapping[str, object], injected: Mapping[str, object]
@@ -152,24 +163,24 @@ class RemoteMethod(Runnable):
         call = Call(self.name, partial(self._work, "runs/resume", body), options=options, id=run_id)
         # A stream is lazy, and may never be read. A loop is not blocked for that: the client or server may be on it.
         if given and self.form in ("output", "events") and not asyncio._get_running_loop():
-            run_sync(lambda _: self._server.ask("runs/resume", body | {"go_on": False}, call.options.scope))
+            run_sync(lambda _: self.server.ask("runs/resume", body | {"go_on": False}, call.options.scope))
         return self.start(call)
 
     async def _work(self, path: str, body: JsonObject, run: RunContext) -> Any:
         if (whole := DurableStep(run, VALUE_STEP, run.step)).record:  # Within a workflow that is resumed.
-            run.events.emit_output([value := self._load(whole.record.get("value"))])
+            run.events.emit_output([value := self.load(whole.record.get("value"))])
             return value
         if run.journal:
             await run.journal.admit(run.step)
         read = "output" if run.events.chunks else "events" if run.events.wants_deltas else "result"
         scope, outer = run.call.options.scope, run.path[:-1]
-        async with aclosing(self._server.post(f"{path}?read={read}", body, scope, run.call)) as batches:
+        async with aclosing(self.server.post(f"{path}?read={read}", body, scope, run.call)) as batches:
             async for batch in batches:
                 end = batch.pop() if batch and batch[-1].get("type") in ("response_end", "paused", "error") else None
                 run.events.emit_output(
-                    [self._load(each["value"], is_chunk=True) for each in batch if each.get("type") == "output"]
+                    [self.load(each["value"], is_chunk=True) for each in batch if each.get("type") == "output"]
                 )
-                if events := [_event(each, outer) for each in batch if each.get("type") in _EVENTS]:
+                if events := [event_from(each, outer, run.meta) for each in batch if each.get("type") in _EVENTS]:
                     run.events.emit(events)
                     run.events.origin = events[-1].origin if events[-1].path == run.path else run.origin
                 await run.events.pace()
@@ -179,29 +190,40 @@ class RemoteMethod(Runnable):
 
     async def _end(self, run: RunContext, whole: DurableStep[ValueRecord], end: JsonObject) -> Any:
         run.id = end["run_id"]  # Another, if the server's stub has a decorator.
+        if used := end.get("error", end).get("usage"):
+            run.count(adapter(Usage).validate_python(used))
         if end["type"] == "error":
             raise error_from_json(end["error"])
         if end["type"] == "paused":
-            requests = _adapter(list[PauseRequest]).validate_python(end["requests"])
+            requests = adapter(list[PauseRequest]).validate_python(end["requests"])
             raise Paused(
                 f"The run {run.id!r} waits for answers. Give them to resume().", run_id=run.id, requests=requests
             )
         result = end["result"]
-        run.count(_adapter(Usage).validate_python(result["usage"]))
+        run.count(adapter(Usage).validate_python(result["usage"]))
         if "value" not in result:  # An approver is not shown how another's run ends.
             return None
-        thinking = [Thinking(result["thinking"])] if result["thinking"] else []
-        run.transcript.message, run.transcript.finish_reason = (
-            Message.assistant(*thinking, as_text(result["value"])),
-            result["finish_reason"],
-        )
-        run.transcript.tool_calls = _adapter(list[ToolCall]).validate_python(result["tool_calls"])
-        run.transcript.session = _adapter(Session | None).validate_python(result["session"])
-        run.span.children += _adapter(list[Span]).validate_python(result.get("trace", {}).get("children", []))
+        told = self.result_from(result, run.id)
+        run.transcript.end_with(told)
+        run.transcript.tool_calls, run.transcript.session = told.tool_calls, told.session
+        run.span.children += told.trace.children
         await whole.finish({"value": result["value"]})
-        return self._load(result["value"])
+        return told.value
 
-    def _load(self, data: Any, is_chunk: bool = False) -> Any:
+    def result_from(self, sent: JsonObject, run_id: str) -> Result[Any]:
+        thinking = [Thinking(sent["thinking"])] if sent["thinking"] else []
+        return Result(
+            self.load(sent["value"]),
+            Message.assistant(*thinking, as_text(sent["value"])),
+            sent["finish_reason"],
+            tool_calls=adapter(list[ToolCall]).validate_python(sent["tool_calls"]),
+            usage=adapter(Usage).validate_python(sent["usage"]),
+            trace=adapter(Span).validate_python(sent.get("trace", {"kind": "run", "name": self.name})),
+            session=adapter(Session | None).validate_python(sent["session"]),
+            run_id=run_id,
+        )
+
+    def load(self, data: Any, is_chunk: bool = False) -> Any:
         try:
             return self._adapters[is_chunk].validate_json(encode(data), by_name=True)
         except ValidationError as error:
@@ -222,11 +244,5 @@ def _answer_json(answer: object) -> object:
     return {"approved": isinstance(answer, Approve), **vars(answer)} if isinstance(answer, Approve | Deny) else answer
 
 
-def _event(data: JsonObject, outer: tuple[str, ...]) -> Event:
-    origin = Origin(data["run_id"], (*outer, *data["path"]), data["step"])
-    if data["type"] == "text_delta":  # Nearly all of them.
-        return TextDelta(data["text"], data["id"], origin=origin)
-    if data.get("retrieved"):
-        return Retrieved(data["name"], _adapter(list[Hit]).validate_python(data["data"]), origin=origin)
-    event: Event = _adapter(_EVENTS[data["type"]]).validate_python({**data, "origin": origin})
-    return event
+def event_from(data: JsonObject, outer: tuple[str, ...], meta: Mapping[str, Any]) -> Event:
+    return event_of(data, Origin(data["run_id"], (*outer, *data["path"]), data["step"], meta, data.get("number", 0)))

@@ -9,15 +9,18 @@ from typing import Any, Protocol
 from aiservice.chat.intercepted import intercepted
 from aiservice.chat.loop import Loop, LoopConfig
 from aiservice.chat.model import ChatModel, resolve_model
+from aiservice.chat.model_choice import ModelChoice
+from aiservice.core.documents import Document, Hit
 from aiservice.core.errors import DefinitionError, LimitError, Paused, ProviderError, StoreError
-from aiservice.core.jsontext import as_text
+from aiservice.core.ids import Session
+from aiservice.core.jsontext import as_text, mend_surrogates
 from aiservice.core.messages import Message
 from aiservice.core.model import Settings
-from aiservice.core.result import Session
 from aiservice.core.store import Lease
+from aiservice.core.usage import total
 from aiservice.memory import prompts
-from aiservice.memory.conversation import Conversation, delete_conversation
-from aiservice.memory.turns import TurnRecord
+from aiservice.memory.log import ConversationLog, delete_conversation
+from aiservice.memory.turns import WholeTurnRecord
 from aiservice.memory.windows import Past, Turns, Window
 from aiservice.runtime.call import new_id
 from aiservice.runtime.context import RunContext
@@ -25,6 +28,7 @@ from aiservice.runtime.journal.journal import Journal
 from aiservice.runtime.journal.records import BARE_STEP, StepFormat, StepRecord
 from aiservice.runtime.journal.steps import DurableStep
 from aiservice.runtime.journal.storage import RunStorage
+from aiservice.runtime.values import plain_data
 from aiservice.service.prompt import Prompt
 from aiservice.service.returns import Returns
 from aiservice.tools.callback import Callback
@@ -66,8 +70,8 @@ class MemoryPlan:
 class MethodPlan:
     """All that is known of a method before it is called."""
 
-    model: ChatModel | None
-    """None only with an `engine`."""
+    model: ChatModel | ModelChoice | None
+    """None only for a team that needs none."""
     settings: Settings
     config: LoopConfig
     prompt: Prompt
@@ -90,7 +94,7 @@ async def run_turn(
     if plan.prompt.system_function:
         system = await plan.prompt.system_function.before(system, run)
     return await intercepted(
-        run, plan.config.interceptors, user, partial(_answer, plan, session, run, run_tools, system)
+        run, plan.config.interceptors, user, partial(_answer, plan, session, run, run_tools, system, user.text)
     )
 
 
@@ -100,6 +104,7 @@ async def _answer(
     run: RunContext,
     run_tools: RunTools | None,
     system: list[Message],
+    rendered_text: str,
     user: Message,
 ) -> Any:
     options, storage, journal = run.call.options, plan.storage, run.journal
@@ -107,6 +112,7 @@ async def _answer(
     run.transcript.question = user.text
     run_tools = run_tools or await plan.toolbox.equip(run)
     model: Any = options.model or plan.model
+    run.notes[ChatModel] = model = await model.model_for(run) if isinstance(model, ModelChoice) else model
     loop: Answerer
     if plan.answerer:
         loop = plan.answerer(plan, run, run_tools)
@@ -124,11 +130,26 @@ async def _answer(
         if plan.siblings_can_pause and not stored.record:
             await _tell_of_waiting_runs(storage, session, run, run_tools)
         notice = storage.key("notice", options.scope, session, journal.run_id)
-        turn = _OpenTurn(Conversation(storage, options.scope, session), run, journal, notice, begin, stored)
+        turn = _OpenTurn(ConversationLog(storage, options.scope, session), run, journal, notice, begin, stored)
+        turn.said = _said(plan, run, rendered_text == user.text)
         value = await turn.take(loop, await _window(plan.memory, run), model, system, user)
     if storage.retain and not journal.is_check:
         await storage.sweep({"run": storage.delete_run, "memory": partial(delete_conversation, storage)})
     return value
+
+
+def _said(plan: MethodPlan, run: RunContext, is_unchanged: bool) -> str | None:
+    """What the caller passed, if the message has more in it than that. Text that a guardrail rewrote is left out."""
+    prompt, trusted = plan.prompt, run.call.runnable.trusted_names if run.call.runnable else ()
+    if is_plain(plan):
+        return None
+    passed = [value for name, value in run.call.arguments.items() if name in prompt.in_user and name not in trusted]
+    return mend_surrogates("\n".join(value for value in passed if isinstance(value, str))) if is_unchanged else ""
+
+
+def is_plain(plan: MethodPlan) -> bool:
+    """Whether its user messages are just what callers pass, with no template around that."""
+    return not plan.prompt.texts[1]
 
 
 async def _clients_history(run: RunContext) -> Turns | None:
@@ -145,14 +166,15 @@ async def _clients_history(run: RunContext) -> Turns | None:
 class _OpenTurn:
     """Holds the conversation while the answer is made, and then writes the turn to it once."""
 
-    conversation: Conversation
+    conversation: ConversationLog
     run: RunContext
     journal: Journal
     notice: str
     begin: DurableStep[_BeginRecord]
     stored: DurableStep[StepRecord]
+    said: str | None = None
     was_cleared: bool = False
-    """The conversation was cleared while this turn waited within another run. The answer then stays out of memory."""
+    """The conversation was cleared or rewound since this turn began. The answer then stays out of memory."""
 
     async def take(self, loop: Answerer, window: Window, model: ChatModel, system: list[Message], user: Message) -> Any:
         run, journal = self.run, self.journal
@@ -163,15 +185,20 @@ class _OpenTurn:
             return await loop.answer(system, [], [user])
 
         async with self.conversation.turn(run) as lease:
-            id, end = (began["turn"], began["end"]) if began else (new_id(), lease.length)
+            given = None if began else run.call.options.turn_id
+            if given and (position := await self.conversation.position_of(given)) is not None:
+                await self.conversation.rewind(position, lease)
+            id, end = (began["turn"], began["end"]) if began else (given or new_id(), lease.length)
             if began and not (run.owns_journal or await self.conversation.has_begun(id, end)):
                 self.was_cleared, end = True, 0
+            elif began and lease.length > end + 1:
+                self.was_cleared = await self.conversation.is_rewound_past(end)
             past = Past(self.conversation, min(end, lease.length), None if began else partial(_summarise, model))
             history = await window.view(past, [user])
             if await self.conversation.expire(lease):  # After the window, which has read the record that says so.
                 history, end = [], 0
             if not began:
-                if journal.durable:
+                if self._is_linked_first:
                     await self._link_run(id, lease)
                 await self.begin.finish({"message": user, "turn": id, "end": end})
             try:
@@ -187,28 +214,44 @@ class _OpenTurn:
         if self.run.step.halted and not self.was_cleared:
             if self.journal.storage.store is self.conversation.storage.store:
                 self.journal.notices.add(self.notice)
-            if not self.journal.durable:
+            if not self._is_linked_first:
                 await self._link_run(id, lease)
         # Tools had their effects, which later turns must know of even if this one is never finished.
         is_left = self.journal.refusal or (isinstance(error, StoreError) and self.journal.durable)
         if tools_ran and not (isinstance(error, Paused) or is_left):
             await self._store(id, lease)
 
+    @property
+    def _is_linked_first(self) -> bool:
+        """Whether the run is in the store from its start, and not only once it pauses."""
+        return self.journal.durable or (self.journal.log is not None and self.run.owns_journal)
+
     async def _store(self, id: str, lease: Lease) -> None:
-        turn = TurnRecord(messages=self.run.transcript.messages)
-        if self.journal.durable or self.run.step.halted or self.run.parent:
-            turn["turn"] = id
-        if not self.was_cleared:
-            await self.conversation.append([turn], lease)
+        run, said = self.run, self.run.transcript
+        if self.was_cleared:
+            return
+        turn = WholeTurnRecord(messages=said.messages, turn=id, run_id=self.journal.run_id, said=self.said)
+        turn["method"], turn["model"], turn["usage"] = run.call.name, said.model, total(said.usages)
+        if sources := run.result(None).sources:
+            turn["sources"] = list(map(_storable, sources))
+        await self.conversation.append(
+            [turn], lease, run.trusted_arguments() if self.conversation.storage.followers else {}
+        )
 
     async def _link_run(self, id: str, lease: Lease) -> None:
         """Let `clear()` find the turn's run or, if the turn is within another run, let that see the clearing."""
-        link = (
-            TurnRecord(messages=[], run=self.journal.run_id)
-            if self.run.owns_journal
-            else TurnRecord(messages=[], begun=id)
-        )
+        link = WholeTurnRecord(messages=[], begun=id)
+        if self.run.owns_journal:
+            text = self.run.transcript.messages[0].text
+            link = WholeTurnRecord(messages=[], run=self.journal.run_id, asks=id, text=text, said=self.said)
+            link["method"] = self.run.call.name
         await self.conversation.append([link], lease)
+
+
+def _storable(hit: Hit) -> Hit:
+    """A retriever of the user's own may put anything in a document's metadata."""
+    text, id = mend_surrogates(hit.text), str(hit.document.id)
+    return Hit(Document(text, id, plain_data(hit.document.metadata) or {}), float(hit.score))
 
 
 async def _tell_of_waiting_runs(storage: RunStorage, session: Session, run: RunContext, run_tools: RunTools) -> None:

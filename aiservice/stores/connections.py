@@ -14,6 +14,7 @@ from weakref import WeakSet
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import StoreError
 from aiservice.core.forking import never_finalise
+from aiservice.core.store import LogPlace, LogState
 from aiservice.core.threads import Workers, is_green, shielded, wake
 
 T = TypeVar("T")
@@ -48,6 +49,13 @@ class StoreConnection(Protocol):
     def read(self, key: str, start: int, stop: int) -> list[bytes]: ...
 
     def keys(self, prefix: str, idle_seconds: float) -> list[str]: ...
+
+    def newest(self, parent: str, limit: int, before: LogPlace) -> list[LogPlace]: ...
+
+    def states(self, keys: Sequence[str]) -> list[LogState]: ...
+
+    def purge(self) -> None:
+        """Rid the database's files of what has been deleted, as far as a client can."""
 
     def close(self) -> None: ...
 

@@ -1,6 +1,7 @@
 """A store in a database that several processes share. All but the queries is the same for every database."""
 
 import asyncio
+import logging
 import os
 import random
 import threading
@@ -13,16 +14,19 @@ from weakref import finalize
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import StoreError
-from aiservice.core.store import Lease
+from aiservice.core.store import Lease, LogPlace, LogState
 from aiservice.core.threads import start_thread
 from aiservice.stores.connections import Connections, Driver, StoreConnection
 from aiservice.stores.queues import LOST_LEASE, Queues, Ticket, reset_now_and_after_fork
+
+_log = logging.getLogger("aiservice")
 
 _RENEWALS = 5
 _LONGEST_POLL = 0.05
 _NEXT_SECONDS = 1.0
 """How long a waiter stays next in line without asking again. Without that, a busy process could keep a key."""
 _END = 2**31 - 1
+_NEVER = 1e12, ""
 
 
 class DatabaseStore:
@@ -96,7 +100,11 @@ class DatabaseStore:
         turn = await self._queues.enter(lease.token, wait=True)
         position = lease.length
         try:
-            if lease.outcome_unknown or not await self._connections.run(change):
+            if lease.outcome_unknown:
+                raise StoreError(LOST_LEASE)
+            if not await self._connections.run(change):
+                kind, _, service, *_ = key.split("/") + [""] * 2  # Not the scope or the id, which may name a person.
+                _log.warning("%s: the lease on a %s log of %s was lost to another process.", self._name, kind, service)
                 raise StoreError(LOST_LEASE)
         except StoreError:
             lease.outcome_unknown = True  # Also if it was the commit of a whole group that failed.
@@ -111,6 +119,15 @@ class DatabaseStore:
 
     async def keys(self, prefix: str, idle_seconds: float = 0) -> list[str]:
         return await self._connections.run(lambda connection: connection.keys(prefix, idle_seconds))
+
+    async def newest(self, parent: str, limit: int, before: LogPlace | None = None) -> list[LogPlace]:
+        return await self._connections.run(lambda connection: connection.newest(parent, limit, before or _NEVER))
+
+    async def states(self, keys: Sequence[str]) -> list[LogState]:
+        return await self._connections.run(lambda connection: connection.states(keys))
+
+    async def purge(self) -> None:
+        await self._connections.run(lambda connection: connection.purge())
 
 
 @dataclass(eq=False)

@@ -1,11 +1,12 @@
 """The default store, which lives as long as the process."""
 
 import time
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from aiservice.core.store import Lease
+from aiservice.core.store import Lease, LogPlace, LogState, parent_of
 from aiservice.stores.queues import Queues, Ticket
 
 
@@ -15,6 +16,8 @@ class InProcessStore:
         self._written: dict[str, float] = {}
         self._by_parent: dict[str, set[str]] = {}
         """For each prefix that ends in a slash, its keys: a listing must not pass over all the others."""
+        self._places: dict[str, list[LogPlace]] = {}
+        """For each parent that has been listed, its keys in the order of their last writes."""
         self._queues = Queues()
 
     async def lease(self, key: str, wait: bool = True) -> Lease | None:
@@ -30,7 +33,7 @@ class InProcessStore:
                 for parent in _parents(key):
                     self._by_parent.setdefault(parent, set()).add(key)
             self._logs.setdefault(key, []).extend(records)
-            self._written[key] = time.time()
+            self._move(key, time.time())
 
     async def read(self, key: str, start: int = 0, stop: int | None = None) -> list[bytes]:
         with self._queues.lock:
@@ -40,11 +43,36 @@ class InProcessStore:
         with self._queues.lock:
             self._queues.check_first(key, getattr(lease, "ticket", None))
             if self._logs.pop(key, None):
-                del self._written[key]
+                self._move(key, None)
                 for parent in _parents(key):
                     self._by_parent[parent].remove(key)
                     if not self._by_parent[parent]:
                         del self._by_parent[parent]
+
+    def _move(self, key: str, written: float | None) -> None:
+        before, places = self._written.pop(key, None), self._places.get(parent_of(key)) if self._places else None
+        if written is not None:
+            self._written[key] = written
+        if places is not None:
+            if before is not None:
+                del places[bisect_left(places, (before, key))]
+            if written is not None:
+                insort(places, (written, key))
+            if not places:
+                del self._places[parent_of(key)]
+
+    async def newest(self, parent: str, limit: int, before: LogPlace | None = None) -> list[LogPlace]:
+        with self._queues.lock:
+            if parent not in self._places and (keys := self._by_parent.get(parent)):
+                self._places[parent] = sorted((self._written[key], key) for key in keys if parent_of(key) == parent)
+            places = self._places.get(parent, [])
+            end = bisect_left(places, before) if before else len(places)
+            return places[max(0, end - limit) : end][::-1]
+
+    async def states(self, keys: Sequence[str]) -> list[LogState]:
+        with self._queues.lock:
+            logs, written = self._logs, self._written
+            return [LogState(len(logs.get(key, ())), written.get(key, 0), self._queues.is_held(key)) for key in keys]
 
     async def keys(self, prefix: str, idle_seconds: float = 0) -> list[str]:
         latest = time.time() - idle_seconds if idle_seconds else float("inf")

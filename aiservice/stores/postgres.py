@@ -8,6 +8,7 @@ import math
 import re
 import time
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from aiservice.core.ceilings import ceilings
-from aiservice.stores.sql import EMPTY, GROW, RENEW, TABLES, SqlConnection
+from aiservice.stores.sql import EMPTY, GROW, ORDER_INDEX, RENEW, TABLES, SqlConnection
 
 _APPEND = f"""
     WITH held AS ({GROW}), added AS (
@@ -87,8 +88,19 @@ class PostgresConnection(SqlConnection):
     def __init__(self, database: _TimedConnection) -> None:
         self.database, self._cursor = database, database.cursor(binary=True)
 
-    def query(self, sql: str, **parameters: object) -> list[Any]:
-        return [row[0] for row in self._cursor.execute(_translated(sql), parameters).fetchall()]
+    def rows(self, sql: str, **parameters: object) -> list[Any]:
+        return self._cursor.execute(_translated(sql), parameters).fetchall()
+
+    def as_table(self, keys: Sequence[str]) -> tuple[str, object]:
+        return "SELECT unnest(CAST(:keys AS text[]))", list(keys)
+
+    def make_index(self) -> None:
+        if self.query("SELECT to_regclass('aiservice_newest') IS NULL")[0]:
+            with suppress(psycopg.errors.InsufficientPrivilege):  # A listing works without it, though slowly.
+                self.database.execute(f"SELECT pg_advisory_xact_lock({_SET_UP_LOCK}); {ORDER_INDEX}")
+
+    def purge(self) -> None:
+        """That is left to its vacuum."""
 
     def change_lease(self, sql: str, **parameters: object) -> list[Any]:
         return self.query(f"{sql}, set_config('synchronous_commit', 'off', true)", **parameters)

@@ -77,6 +77,10 @@ class Queues:
             if key not in self._queues or self._queues[key][0] is not ticket:
                 raise StoreError(LOST_LEASE)
 
+    def is_held(self, key: str) -> bool:
+        self._pass_over_dead(key)
+        return key in self._queues
+
     def has_waiters(self, key: str) -> bool:
         return len(self._queues.get(key, ())) > 1
 

@@ -10,12 +10,14 @@ from redis.retry import Retry
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import StoreError
+from aiservice.core.store import LogPlace, LogState, parent_of
 
 # A log is a list. `keys` orders the logs' names for listing by prefix, and `written` has the time of each.
+# `newest` orders the logs of one parent by that time, once they have been listed.
 # `leases` has each key's last holder, and until when it holds. Unlike `holder`, that neither expires nor is evicted.
 _KEYS, _WRITTEN, _LEASES = "aiservice:keys", "aiservice:written", "aiservice:leases"
 _NAMES = """
-    local log, holder, heir, keys, written, leases = unpack(KEYS, 1, 6)
+    local log, holder, heir, keys, written, leases, newest = unpack(KEYS, 1, 7)
     local key, token = ARGV[1], ARGV[2]
     local function now() local time = redis.call('TIME') return time[1] * 1000 + math.floor(time[2] / 1000) end
     local function last(key) return string.match(redis.call('HGET', leases, key) or ' 0', '(%w*) (%d+)') end
@@ -43,7 +45,7 @@ _SCRIPTS = {
         end""",
     "renew": """
         for i = 3, #ARGV, 2 do
-            local key, holder, token = ARGV[i], KEYS[6 + (i - 1) / 2], ARGV[i + 1]
+            local key, holder, token = ARGV[i], KEYS[7 + (i - 1) / 2], ARGV[i + 1]
             if holds(key, holder, token) then hold(key, holder, token, ARGV[2]) end
         end""",
     "release": _IF_HELD + "redis.call('DEL', holder) redis.call('HDEL', leases, key)",
@@ -53,11 +55,30 @@ _SCRIPTS = {
         if length ~= position then return length == position + #ARGV - 3 and 1 or 0 end
         for i = 4, #ARGV do redis.call('RPUSH', log, ARGV[i]) end
         local time = redis.call('TIME')
+        time = string.format('%d.%06d', time[1], time[2])
         redis.call('ZADD', keys, 0, key)
-        redis.call('HSET', written, key, time[1] + time[2] / 1e6)
+        redis.call('HSET', written, key, time)
+        if redis.call('EXISTS', newest) == 1 then redis.call('ZADD', newest, time, key) end
         return 1""",
     "delete": _IF_HELD
-    + "redis.call('DEL', log) redis.call('ZREM', keys, key) redis.call('HDEL', written, key) return 1",
+    + """
+        redis.call('DEL', log) redis.call('HDEL', written, key)
+        redis.call('ZREM', keys, key) redis.call('ZREM', newest, key)
+        return 1""",
+    "is_ordered": "return redis.call('ZCARD', newest) == redis.call('ZLEXCOUNT', keys, ARGV[2], ARGV[3]) and 1 or 0",
+    "order": """
+        for i = 2, #ARGV do
+            local time = redis.call('HGET', written, ARGV[i])
+            if time then redis.call('ZADD', newest, time, ARGV[i]) else redis.call('ZREM', newest, ARGV[i]) end
+        end""",
+    "states": """
+        local found, time = {}, now()
+        for i = 2, #ARGV do
+            local _, ends = last(ARGV[i])
+            local at = redis.call('HGET', written, ARGV[i]) or '0'
+            found[i - 1] = {redis.call('LLEN', KEYS[6 + i]), at, tonumber(ends) > time and 1 or 0}
+        end
+        return found""",
 }
 _PAGE = 1000
 
@@ -103,6 +124,7 @@ class RedisConnection:
 
     def _run(self, script: str, key: str, *arguments: object, more_names: Sequence[str] = ()) -> Any:
         names = [f"aiservice:log:{key}", f"aiservice:holder:{key}", f"aiservice:heir:{key}", _KEYS, _WRITTEN, _LEASES]
+        names.append(f"aiservice:newest:{parent_of(key)}")
         return self._scripts[script]([*names, *more_names], [key, *arguments])
 
     def set_timeout(self, seconds: float) -> None:
@@ -148,6 +170,23 @@ class RedisConnection:
         pages = [found[start : start + _PAGE] for start in range(0, len(found), _PAGE)]
         times = [written for page in pages for written in self._client.hmget(_WRITTEN, page)]
         return [key for key, written in zip(found, times, strict=True) if written and float(written) <= latest]
+
+    def newest(self, parent: str, limit: int, before: LogPlace) -> list[LogPlace]:
+        name, child = f"aiservice:newest:{parent}", parent + "/"
+        if not self._run("is_ordered", child, f"[{parent}", f"({parent}\x7f"):
+            keys = [*{*self.keys(parent, 0), *(key.decode() for key in self._client.zrange(name, 0, -1))}]
+            for start in range(0, len(keys), _PAGE):
+                self._run("order", child, *keys[start : start + _PAGE])
+        ties = self._client.zcount(name, before[0], before[0])
+        found = self._client.zrevrangebyscore(name, before[0], "-inf", 0, limit + ties, withscores=True)
+        return [place for key, written in found if (place := (written, key.decode())) < before][:limit]
+
+    def states(self, keys: Sequence[str]) -> list[LogState]:
+        found = self._run("states", "", *keys, more_names=[f"aiservice:log:{key}" for key in keys])
+        return [LogState(length, float(written), bool(is_held)) for length, written, is_held in found]
+
+    def purge(self) -> None:
+        """That is left to the next rewrite of its append-only file."""
 
     def close(self) -> None:
         self._client.close()

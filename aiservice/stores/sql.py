@@ -1,6 +1,9 @@
 """The tables and queries that SQLite and PostgreSQL share. `:name` is a parameter, and NOW the database's clock."""
 
+from collections.abc import Sequence
 from typing import Any
+
+from aiservice.core.store import LogPlace, LogState
 
 TABLES = (
     """CREATE TABLE IF NOT EXISTS aiservice_logs (
@@ -47,14 +50,36 @@ _READ = """
 _KEYS = """
     SELECT key FROM aiservice_logs
     WHERE key >= :prefix AND key < :after AND length > 0 AND (:idle = 0.0 OR written <= NOW - :idle) ORDER BY key"""
+_PARENT = "rtrim(substr(key, 1, length(key) - 1), replace(key, '/', ''))"
+"""A key without its last part. Logs that an earlier release wrote have no column for it."""
+ORDER_INDEX = f"CREATE INDEX IF NOT EXISTS aiservice_newest ON aiservice_logs (({_PARENT}), written, key)"
+_NEWEST = f"""
+    SELECT written, key FROM aiservice_logs
+    WHERE {_PARENT} = :parent AND (written, key) < (:written, :key) AND length > 0
+    ORDER BY written DESC, key DESC LIMIT :limit"""
+_STATES = "SELECT key, length, written, held_until > NOW FROM aiservice_logs WHERE key IN ({keys})"
+_NO_LOG = LogState(0, 0, False)
 
 
 class SqlConnection:
     """All but `renew`, and `append` and `delete`, which change both tables at once."""
 
+    _is_indexed = False
+
+    def rows(self, sql: str, **parameters: object) -> list[Any]:
+        raise NotImplementedError
+
+    def as_table(self, keys: Sequence[str]) -> tuple[str, object]:
+        """A query that gives these keys, and its parameter `:keys`."""
+        raise NotImplementedError
+
+    def make_index(self) -> None:
+        """It is made when it is first needed, so that writes pay for it only where something is listed."""
+        raise NotImplementedError
+
     def query(self, sql: str, **parameters: object) -> list[Any]:
         """The first column of each row."""
-        raise NotImplementedError
+        return [row[0] for row in self.rows(sql, **parameters)]
 
     def change_lease(self, sql: str, **parameters: object) -> list[Any]:
         """Does not wait for the disk: if a crash loses the change, the holder's next write fails, and that is all."""
@@ -82,3 +107,15 @@ class SqlConnection:
     def keys(self, prefix: str, idle_seconds: float) -> list[str]:
         # A range, not LIKE: it uses the index, and no character of an id is a pattern.
         return self.query(_KEYS, prefix=prefix, after=prefix + "\x7f", idle=float(idle_seconds))
+
+    def newest(self, parent: str, limit: int, before: LogPlace) -> list[LogPlace]:
+        if not self._is_indexed:
+            self.make_index()
+            self._is_indexed = True
+        return self.rows(_NEWEST, parent=parent, limit=limit, written=before[0], key=before[1])
+
+    def states(self, keys: Sequence[str]) -> list[LogState]:
+        table, listed = self.as_table(keys)
+        rows = self.rows(_STATES.format(keys=table), keys=listed)
+        found = {key: LogState(length, written, bool(is_held)) for key, length, written, is_held in rows}
+        return [found.get(key, _NO_LOG) for key in keys]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from aiservice.core.ceilings import ceilings
-from aiservice.stores.sql import EMPTY, GROW, RENEW, TABLES, SqlConnection
+from aiservice.stores.sql import EMPTY, GROW, ORDER_INDEX, RENEW, TABLES, SqlConnection
 
 
 class Sqlite:
@@ -38,6 +38,7 @@ class Sqlite:
         while True:
             try:
                 database.execute("PRAGMA journal_mode = WAL")
+                database.execute("PRAGMA secure_delete = ON")
                 for table in TABLES:
                     database.execute(table.format(text="TEXT", bytes="BLOB"))
                 return
@@ -55,8 +56,18 @@ class SqliteConnection(SqlConnection):
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database, self._synchronous = database, ""
 
-    def query(self, sql: str, **parameters: object) -> list[Any]:
-        return [row[0] for row in self.database.execute(_with_clock(sql), parameters)]
+    def rows(self, sql: str, **parameters: object) -> list[Any]:
+        parameters["now"] = time.time()  # SQLite's own clock has only milliseconds, too few to order writes by.
+        return self.database.execute(_with_clock(sql), parameters).fetchall()
+
+    def as_table(self, keys: Sequence[str]) -> tuple[str, object]:
+        return "SELECT value FROM json_each(:keys)", json.dumps(keys)
+
+    def make_index(self) -> None:
+        self.database.execute(ORDER_INDEX)
+
+    def purge(self) -> None:
+        self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def change_lease(self, sql: str, **parameters: object) -> list[Any]:
         self._sync("NORMAL")
@@ -103,4 +114,4 @@ class SqliteConnection(SqlConnection):
 
 @cache
 def _with_clock(sql: str) -> str:
-    return sql.replace("NOW", "((julianday('now') - 2440587.5) * 86400)")
+    return sql.replace("NOW", ":now")

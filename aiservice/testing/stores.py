@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from aiservice.core.errors import StoreError
-from aiservice.core.store import Lease, Store, store_key
+from aiservice.core.store import Lease, ListingStore, Store, store_key
 from aiservice.stores import open_store
 
 
@@ -126,6 +126,29 @@ async def _idle_keys_can_be_listed(store: Store, key: str) -> None:
     _expect((await store.keys(key, 0.05), await store.keys(key, 3600)), ([key], []))
 
 
+async def _logs_are_listed_last_written_first(store: Store, parent: str) -> None:
+    if not isinstance(store, ListingStore):
+        return
+    keys = [parent + store_key(id) for id in ("b", "", "a/b", "c")]
+    for key in keys[:3]:
+        await _add(store, key, b"r")
+    await _add(store, parent[:-1] + "2/other/", b"r")
+    _expect([key for _, key in await store.newest(parent, 9)], keys[2::-1])
+    await _add(store, keys[3], b"r")
+    await _add(store, keys[0], b"r")
+    for gone in (keys[2], parent[:-1] + "2/other/"):
+        lease = await _lease(store, gone)
+        await store.delete(gone, lease)
+        await lease.release()
+    first = await store.newest(parent, 2)
+    _expect([key for _, key in first + await store.newest(parent, 2, first[-1])], [keys[0], keys[3], keys[1]])
+    lease = await _lease(store, keys[3])
+    states = await store.states([keys[0], keys[3], keys[2]])
+    await lease.release()
+    _expect([(each.length, each.is_held) for each in states], [(2, False), (1, True), (0, False)])
+    _expect([each.written for each in states[:2]], [written for written, _ in first])
+
+
 _CHECKS = [
     _a_log_is_read_as_a_list_is_sliced,
     _a_lease_knows_its_logs_length,
@@ -134,4 +157,5 @@ _CHECKS = [
     _holders_on_other_threads_and_loops_take_turns,
     _no_id_is_a_pattern_or_anothers_prefix,
     _idle_keys_can_be_listed,
+    _logs_are_listed_last_written_first,
 ]

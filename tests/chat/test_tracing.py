@@ -141,7 +141,7 @@ def test_content_is_recorded_only_on_request(otel, content):
         return text
 
     script = Script(call("repeat", text=SECRET), SECRET)
-    chat_of(script, tools=[repeat], interceptors=[otel.tracer(content=content)]).chat(SECRET, SECRET)
+    chat_of(script, tools=[repeat], interceptors=[otel.tracer(content=content)]).chat("c1", SECRET)
     assert [SECRET in span.to_json() for span in otel.spans()] == [content] * 4
 
 

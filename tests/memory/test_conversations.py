@@ -295,7 +295,7 @@ def test_what_would_break_later_requests_cannot_be_added(message):
     assert memory.messages() == []
 
 
-@pytest.mark.parametrize(("record", "cause"), [(b'{"version": 2}', "newer aiservice"), (b"{", "corrupt")])
+@pytest.mark.parametrize(("record", "cause"), [(b'{"version": 3}', "newer aiservice"), (b"{", "corrupt")])
 async def test_a_record_that_cannot_be_read_is_a_store_error(record, cause):
     store = InProcessStore()
     _, chat = chat_with(store=store)

@@ -178,7 +178,7 @@ class TeamRun:
         return result.value, result.text
 
     def _model(self) -> ChatModel:
-        return resolve_model(self._run.call.options.model or self._plan.model, self._run.call.name)
+        return resolve_model(self._run.notes[ChatModel], self._run.call.name)
 
     # For protocols.
 

@@ -11,7 +11,7 @@ from aiservice.agents.agent import Agent, AgentKeywords, T, added_up
 from aiservice.agents.teams.members import Roster
 from aiservice.agents.teams.run import SUPERVISOR, TeamConfig, TeamRun
 from aiservice.agents.teams.teamwork import Teamwork, TeamworkCodec
-from aiservice.chat.model import ChatModel
+from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.flow import Flow, Graph
 from aiservice.runtime.context import RunContext
@@ -32,7 +32,7 @@ class Team(Agent[T]):
         name: str,
         members: Iterable[Callable[..., Any]],
         protocol: Protocol | Graph | Callable[[Roster, Any], Graph] = "hierarchical",
-        model: ChatModel | str | None = None,
+        model: GivenModel | None = None,
         max_turns: int = 12,
         output: TypeForm[T] = str,  # type: ignore[assignment]
         *,

@@ -145,7 +145,10 @@ class OutputGuard:
         ends = len(messages) - len(run.transcript.messages)
         for position, exchange in reversed(rejections.exchanges.items()):
             messages[ends + position : ends + position] = exchange
-        reply: ModelReply = await proceed(replace(request, messages=messages, stream=False, held_back=True))
+        unshown = [message for exchange in rejections.exchanges.values() for message in exchange]
+        reply: ModelReply = await proceed(
+            replace(request, messages=messages, stream=False, held_back=True, unshown=unshown)
+        )
         text = request.answer_in(reply.message)
         if (
             text is None

@@ -1,42 +1,29 @@
-"""Budgets for a run with all that it starts."""
+"""Keeping a run, with all that it starts, within its `Limits`."""
 
 import threading
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from aiservice.core.errors import DefinitionError, LimitError
-from aiservice.core.model import Provider, Request
+from aiservice.core.errors import LimitError
+from aiservice.core.limits import Limits
+from aiservice.core.model import Request
 from aiservice.core.threads import within
-from aiservice.core.usage import NO_USAGE, UNKNOWN_USAGE
+from aiservice.core.usage import UNKNOWN_USAGE
 from aiservice.runtime.context import RunContext, this_run
 from aiservice.runtime.interceptors import Proceed
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    """A budget for a run with all that it starts. Past any part of it, the run raises `LimitError`."""
+@dataclass(frozen=True)
+class Budget:
+    """Holds a run to its limits."""
 
-    tokens: int | None = None
-    cost: float | None = None
-    """In US dollars."""
-    seconds: float | None = None
-    tool_calls: int | None = None
-
-    def __post_init__(self) -> None:
-        for each in fields(self):
-            limit = getattr(self, each.name)
-            if limit is not None and not (isinstance(limit, int | float) and limit >= 0):
-                raise DefinitionError(f"Limits: {each.name}={limit!r} is not a number from 0 up.")
-
-    def check_price(self, provider: Provider) -> None:
-        if self.cost is not None and NO_USAGE.priced(provider.tariff).cost is None:
-            raise DefinitionError(f"A cost limit needs the price of {provider.name}. Pass price= to chat_model().")
+    limits: Limits
 
     async def around_run(self, request: Any, proceed: Proceed) -> Any:
         run = this_run()
-        run.interceptors.insert(0, _Meter(self, run))
-        async with within(self.seconds, lambda: _passed(run, "seconds", self.seconds)):
+        run.interceptors.insert(0, Meter(self.limits, run))
+        async with within(self.limits.seconds, lambda: _passed(run, "seconds", self.limits.seconds)):
             return await proceed(request)
 
 
@@ -44,24 +31,24 @@ def _passed(run: RunContext, name: str, limit: object) -> LimitError:
     return LimitError(f"{run.call.name} has used up its Limits({name}={limit}). Raise that, or ask for less.")
 
 
-class _Meter:
+class Meter:
     reaches_nested_runs = True
 
     def __init__(self, limits: Limits, run: RunContext) -> None:
-        self._limits, self._run = limits, run
+        self.limits, self._run = limits, run
         self._tool_calls, self._too_many_calls = count(1), False
         self._counted, self._tokens, self._cost, self._has_unknown = 0, 0, 0.0, False
         self._lock = threading.Lock()  # Nested sync calls run on other loops.
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
-        self._limits.check_price(request.provider)
+        self.limits.check_price(request.provider)
         self._check(before_call=True)
         reply = await proceed(request)
         self._check(before_call=False)
         return reply
 
     async def around_tool(self, call: Any, proceed: Proceed) -> Any:
-        limit = self._limits.tool_calls
+        limit = self.limits.tool_calls
         if limit is not None and next(self._tool_calls) + self._run.transcript.replayed_tools > limit:
             self._too_many_calls = True
         self._check(before_call=False)
@@ -69,7 +56,7 @@ class _Meter:
 
     def _check(self, before_call: bool) -> None:
         """At every step, so that a nested run's error stays one even if a tool caught it."""
-        limits = self._limits
+        limits = self.limits
         with self._lock:
             for each in self._run.transcript.usages[self._counted :]:
                 self._counted += 1

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import PydanticCustomError
 
+from aiservice.core.errors import AiServiceError
 from aiservice.core.jsontext import mend_surrogates
 from aiservice.runtime.codec import Codec, UnstorableError
 from aiservice.runtime.journal.records import Failure
@@ -21,6 +22,8 @@ def failure_of(error: BaseException, depth: int = 0) -> Failure:
     if isinstance(error, ValidationError):
         args = error.title, *({key: _plain_or_none(part) for key, part in line.items()} for line in error.errors())
     fields = {name: _stored(value, depth) for name, value in vars(error).items()}
+    if isinstance(error, AiServiceError):  # The steps that it failed in have their own usage.
+        fields.pop("usage", None)
     if error.__cause__ or isinstance(error, OSError):
         hidden = {name: getattr(error, name, None) for name in ("__cause__", "filename")}
         fields |= {name: _stored(value, depth) for name, value in hidden.items() if value is not None}

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from aiservice.core.ids import Scope
 from aiservice.core.jsontext import encode
 from aiservice.runtime.values import digest, id_of
 
@@ -88,7 +89,7 @@ class CallArguments(NamedTuple):
 
     values: Mapping[str, object]
     signature: inspect.Signature | None
-    scope: str | None = None
+    scope: Scope | None = None
 
     def defaulted(self) -> list[str]:
         parameters = self.signature.parameters if self.signature else {}

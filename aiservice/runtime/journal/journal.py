@@ -25,10 +25,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import AiServiceError, Cancelled, Paused, ResumeError, StoreError
+from aiservice.core.ids import Scope
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.records import with_terms
 from aiservice.core.store import Lease
 from aiservice.core.threads import shielded, wake
+from aiservice.core.usage import total
 from aiservice.runtime.call import Call
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.frames import Step
@@ -44,6 +46,7 @@ from aiservice.runtime.journal.records import (
     PAUSE,
     WAITING,
     CallRecord,
+    Ending,
     FailedRecord,
     PauseRecord,
     S,
@@ -58,6 +61,7 @@ from aiservice.runtime.values import id_of
 
 if TYPE_CHECKING:
     from aiservice.runtime.context import RunContext
+    from aiservice.runtime.runlog.recorder import Recorder
 
 T = TypeVar("T")
 Unwritten: TypeAlias = Callable[[], bytes]
@@ -65,7 +69,7 @@ Unwritten: TypeAlias = Callable[[], bytes]
 
 
 class Journal:
-    def __init__(self, storage: RunStorage, scope: str, run_id: str, durable: bool, call: Call[Any]) -> None:
+    def __init__(self, storage: RunStorage, scope: Scope, run_id: str, durable: bool, call: Call[Any]) -> None:
         self.storage, self.scope, self.run_id, self.durable = storage, scope, run_id, durable
         self.past = StoredRun(storage, scope, run_id)
         """What earlier attempts have stored."""
@@ -85,6 +89,8 @@ class Journal:
         self.is_check = call.options.is_check
         self.is_unchecked = False
         """A check has stopped before a step, a tool or a node that has stored steps of its own."""
+        self.log: Recorder | None = None
+        """Writes the run's events, if they are kept."""
         self._call = call
         self.must_admit = False
         """Whether `admit` has anything to do. For most runs it never has."""
@@ -93,7 +99,7 @@ class Journal:
         self.unknown_tools: list[str] = []
         self._replay: Replay | None = None
         self._has_failures = False
-        self._has_acted = False
+        self.has_acted = False
         """An effect has been admitted, so it is too late for a refusal to leave the run as it was."""
         self._order: ReplayOrder | None = None
         self._unwritten: deque[Unwritten] = deque()
@@ -159,11 +165,11 @@ class Journal:
                     yield seconds
         if is_effect and not self.has_ended(step):
             self.stop_if_check(step)
-            self._has_acted = True
+            self.has_acted = True
 
     @property
-    def _can_refuse(self) -> bool:
-        return self.is_replay or (self.past.call is not None and not self._has_acted)
+    def can_refuse(self) -> bool:
+        return self.is_replay or (self.past.call is not None and not self.has_acted)
 
     def lingering(self, step: Step) -> Iterator[float]:
         """The sleeps by which a replayed step outlasts what it did before, so that a wait for it times out again."""
@@ -221,7 +227,7 @@ class Journal:
     def check_end(self, step: Step) -> None:
         if self.must_admit:
             with self._refusing():
-                if self._can_refuse:
+                if self.can_refuse:
                     self.replay.check_end(step)
 
     def raise_stored_failure(self, step: Step) -> float | None:
@@ -289,10 +295,14 @@ class Journal:
         try:
             if encoded := [record for encode in (*earlier, *records) if (record := encode())]:
                 self.is_replay, encoded[-1] = False, with_terms(encoded[-1], self.storage.retain)
-                await self.storage.store.append(self.key, encoded, lease)
-        except StoreError as error:  # Later steps would run with no record of this one.
-            self.must_admit, self.refusal = True, self.refusal or error
+                await (self.log.append(encoded) if self.log else self.storage.store.append(self.key, encoded, lease))
+        except StoreError as error:
+            self.stop_for(error)
             raise
+
+    def stop_for(self, error: StoreError) -> None:
+        """A write has failed, and later steps would run with no record of the earlier ones."""
+        self.must_admit, self.refusal = True, self.refusal or error
 
     # Pauses.
 
@@ -358,36 +368,62 @@ class Journal:
         if self.is_check:
             await self.past.load()
         else:
-            lease = await held.enter_async_context(self._holding(run))
+            lease = await held.enter_async_context(self.holding(run))
             if lease.length and (await self.past.load()).has_expired():
                 await self.storage.delete_run(self.key, lease)
                 self.past = StoredRun(self.storage, self.scope, self.run_id)
         if self.past.call is None and call.options.resumes:
             raise ResumeError(f"The run {self.run_id!r} was deleted while it was being resumed.")
-        if self.past.call is None:
-            self._unwritten.appendleft(partial(CALL.encode, self._call_record(run)))
-        elif call.runnable and call.options.resumes is None:
+        if self.past.call is None and not self.keeps_log:
+            self._unwritten.appendleft(partial(CALL.encode, self.call_record(run)))
+        elif self.past.call and call.runnable and call.options.resumes is None:
             self.past.check_repeated(call.runnable, call.arguments)
+            self.past.check_options(call.options)
         self._order = ReplayOrder() if self.past.finished else None
         if self.past.asked:
             self.answers = await self.past.answers()
         self._lease, self.unknown_tools, self.approvals = lease, [*self.past.unknown_tools], {**self.past.approvals}
         self.is_replay = self.must_admit = self.past.call is not None
 
+    @property
+    def keeps_log(self) -> bool:
+        if self.past.call:
+            return bool(self.past.call.get("log")) and self.past.status != "done" and not self.is_check
+        return self._call.options.launch is not None or self.is_recorded
+
+    @property
+    def is_recorded(self) -> bool:
+        if self.past.call:
+            return bool(self.past.call.get("is_recorded"))
+        return self._call.options.record if self.storage.record is None else self.storage.record
+
+    @property
+    def lease(self) -> Lease | None:
+        return self._lease or (self.log.lease if self.log else None)
+
     async def complete(self, run: "RunContext") -> None:
         if not self.is_check:
-            await self.record()
+            is_told = self.log or self.past.status == "done"
+            await (self.record() if is_told else self.record(partial(_end, "done", run)))
             await self._list(run, None)
+
+    async def end_early(self, run: "RunContext", status: Ending) -> None:
+        """Say how an attempt without a log has ended. What is buffered stays unwritten, to be done again."""
+        if self._lease and self._lease.length and not (self.log or self.refusal or self.past.status == "done"):
+            with shielded(), suppress(StoreError):
+                record = with_terms(_end(status, run), self.storage.retain)
+                await self.storage.store.append(self.key, [record], self._lease)
 
     async def fail(self, run: "RunContext", error: Exception) -> None:
         """The run stays listed, to be resumed. Requests that were answered wait no more, unless it was refused."""
         with suppress(StoreError):
-            if isinstance(error, ResumeError) and self._can_refuse:
+            if isinstance(error, ResumeError) and self.can_refuse:
                 if self.past.is_waiting and (new := run.call.options.resumes):
                     await self._take_back(new & {request.id for request in self.past.last_asked})
             elif not self.is_check:
                 unanswered = [request for request in self.past.last_asked if request.id not in self.answers]
                 await self._list(run, None if self.is_over else unanswered)
+                await self.end_early(run, "failed")
 
     async def _take_back(self, answers: Iterable[str]) -> None:
         record = ANSWERS.encode({"answers": dict.fromkeys(answers)})
@@ -400,18 +436,18 @@ class Journal:
             self._quiet = asyncio.get_running_loop().create_future()
             if self._active:
                 await self._quiet
-        if self._can_refuse and self._replay:
+        if self.can_refuse and self._replay:
             with suppress(AiServiceError), self._refusing():
                 self._replay.check_pause()
 
     async def suspend(self, run: "RunContext", held: AsyncExitStack) -> None:
         with shielded():
-            lease = self._lease
+            lease = self.lease
             if lease is None:
-                lease = await held.enter_async_context(self._holding(None))
+                lease = await held.enter_async_context(self.holding(None))
                 if lease.length:
                     raise ResumeError(f"The run cannot pause: another is stored as {self.run_id!r}. Use a new id.")
-                self._unwritten.appendleft(partial(CALL.encode, self._call_record(run)))
+                self._unwritten.appendleft(partial(CALL.encode, self.call_record(run)))
             requests, notices = list(self.requests.values()), sorted(self.notices)
             pause = PauseRecord(type="pause", requests=requests, notices=notices, approvals=self.approvals)
             await self._write([partial(PAUSE.encode, pause)], lease)
@@ -421,10 +457,13 @@ class Journal:
                 reasons = " ".join(self.misfits.values())
                 raise ResumeError(f"{reasons} The run {self.run_id!r} is still waiting.") from None
 
-    def _holding(self, run: "RunContext | None") -> AbstractAsyncContextManager[Lease]:
-        return holding(self.storage.store, self.key, f"a run of {self.storage.name}", run)
+    def holding(self, run: "RunContext | None") -> AbstractAsyncContextManager[Lease]:
+        launch = self._call.options.launch
+        return holding(
+            self.storage.store, self.key, f"a run of {self.storage.name}", run, launch.lease if launch else None
+        )
 
-    def _call_record(self, run: "RunContext") -> CallRecord:
+    def call_record(self, run: "RunContext") -> CallRecord:
         assert run.call.record is not None
         return {**run.call.record(), "run_id": self.run_id}
 
@@ -444,3 +483,7 @@ class Journal:
 
 def _mark(type: Literal["start", "halt", "retried"], key: str) -> Unwritten:
     return partial(HEADING.encode, {"type": type, "key": key})
+
+
+def _end(status: Ending, run: "RunContext") -> bytes:
+    return HEADING.encode({"type": "end", "status": status, "total": total(run.transcript.usages)})

@@ -33,13 +33,19 @@ _queued: dict[object, tuple[int, str, asyncio.AbstractEventLoop]] = {}
 
 
 @asynccontextmanager
-async def holding(store: Store, key: str, what: str, run: "RunContext | None" = None) -> AsyncIterator[Lease]:
-    """Wait for those ahead, and keep later ones waiting. `run` is the holder, if it holds for as long as it works."""
-    _refuse_deadlock(store, key, what)
-    ticket, lease, watcher = object(), None, None
+async def holding(
+    store: Store, key: str, what: str, run: "RunContext | None" = None, lease: Lease | None = None
+) -> AsyncIterator[Lease]:
+    """Wait for those ahead, and keep later ones waiting.
+
+    `run` is the holder, if it holds for as long as it works. `lease` is the key's, if it has been taken already.
+    """
+    if lease is None:
+        _refuse_deadlock(store, key, what)
+    ticket, watcher = object(), None
     _queued[ticket] = id(store), key, asyncio.get_running_loop()
     try:
-        lease = await _lease(store, key, what)
+        lease = lease or await _lease(store, key, what)
         if run:
             run.leases.append((id(store), key))
             watcher = asyncio.create_task(_cancel_if_unread(run, lease)) if run.events.readers else None

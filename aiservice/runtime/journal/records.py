@@ -1,20 +1,32 @@
 """The records of a stored run. The manual's page on the stored format describes each field."""
 
-from typing import Any, Literal, NotRequired, Required, TypeVar
+from typing import Any, Literal, NotRequired, Required, TypeAlias, TypeVar
 
 from typing_extensions import TypedDict
 
 from aiservice.core.documents import Grounded
+from aiservice.core.ids import Scope, Session
+from aiservice.core.limits import Limits
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.records import Record, RecordFormat, Time
-from aiservice.core.result import Session
 from aiservice.core.usage import Usage
+from aiservice.runtime.call import Tags
+
+Ending: TypeAlias = Literal["waiting", "done", "failed", "cancelled"]
 
 
 class Heading(Record):
     """What a run's log is indexed by. A `start`, a `halt` and a `retried` have only a type and a key."""
 
-    type: Literal["call", "start", "halt", "retried", "step", "pause", "begun", "failed", "classes", "outlasted"]
+    type: Literal[
+        "call", "start", "halt", "retried", "step", "pause", "begun", "failed", "classes", "outlasted", "events", "end"
+    ]
+    status: NotRequired[Ending | None]
+    """Of an `end`, and of the last `events` of an attempt."""
+    total: NotRequired[Usage | None]
+    """Beside `status`: what the run has used."""
+    is_queued: NotRequired[bool]
+    """Of an `events` that has none: a run that had ended or paused waits for a worker of its engine."""
     key: NotRequired[str]
     other: NotRequired[str]
     """Of an `outlasted`: what the code began while the step was still running in a branch."""
@@ -30,6 +42,22 @@ class CallRecord(Record):
     arguments: dict[str, Any]
     digests: dict[str, str]
     settings: NotRequired[dict[str, Any]]
+    scope: NotRequired[Scope | None]
+    tags: NotRequired[Tags | None]
+    limits: NotRequired[Limits | None]
+    model: NotRequired[str | None]
+    """The name of the model that `options` gave it. Its key is not stored, so a resume has to give one again."""
+    log: NotRequired[Literal["started", "recorded"] | None]
+    """Why its events are kept, if they are."""
+    is_recorded: NotRequired[bool | None]
+    """Its requests are kept too."""
+    is_buffered: NotRequired[bool | None]
+    """It is stored only for its events. Its steps are written if it pauses, and without them it cannot be resumed."""
+    is_placed: NotRequired[bool | None]
+    """It was handed to an engine."""
+    untrusted: NotRequired[list[str] | None]
+    """The arguments that a remote caller chose."""
+    turn_id: NotRequired[str | None]
     classes: NotRequired[dict[str, list[str]]]
     """The fields of the classes in the digests. A run that began in format 1 has none."""
     ids: NotRequired[dict[str, str]]
@@ -67,6 +95,27 @@ class FailedRecord(Record):
     error: NotRequired[Failure]
     seconds: NotRequired[float]
     """In place of an error: it was cancelled after this long."""
+
+
+class EventsRecord(Record):
+    """What the run has emitted since the last of these. It is written together with the steps that it tells of."""
+
+    type: Literal["events"]
+    entries: list[dict[str, Any]]
+    usage: NotRequired[Usage | None]
+    """Of the requests that ended in that time, hidden ones included."""
+    is_queued: NotRequired[bool]
+    status: NotRequired[Ending | None]
+    total: NotRequired[Usage | None]
+
+
+class OpenRun(Record, total=False):
+    """A started run that has yet to end or pause. A second record says that someone reads it as it works."""
+
+    run_id: str
+    memory_id: Session | None
+    arguments: dict[str, Any] | None
+    """All of them, for a worker of an engine. Only that engine takes such a run over."""
 
 
 class ClassesRecord(Record):
@@ -130,3 +179,5 @@ BARE_STEP = StepFormat(StepRecord)
 VALUE_STEP = StepFormat(ValueRecord)
 ANSWERS = RecordFormat(Answers, "a run's answers")
 WAITING = RecordFormat(Waiting, "a waiting run")
+EVENTS = RecordFormat(EventsRecord, "a run", 2)
+OPEN = RecordFormat(OpenRun, "a started run", 2)

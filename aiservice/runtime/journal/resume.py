@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from aiservice.core.errors import DefinitionError
 from aiservice.core.jsontext import encode
 from aiservice.core.pauses import PauseRequest
-from aiservice.runtime.call import OPTIONS
 from aiservice.runtime.callables import runnable_of
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import current_frame
@@ -58,7 +57,8 @@ def resume(
         answers: By request id: `True`, `False`, `Approve` or `Deny` for an approval, and the value for a question.
         injected: The arguments that were not stored: secrets, and objects that are not JSON.
     """
-    value: T = _resumable(function, "resume").resume(OPTIONS.get(), run_id, answers or {}, injected)
+    runnable = stored_runnable(function, "resume")
+    value: T = runnable.resume(runnable.options, run_id, answers or {}, injected)
     return value
 
 
@@ -69,10 +69,11 @@ def forget(function: Callable[..., object], run_id: str) -> None:
 
 async def aforget(function: Callable[..., object], run_id: str) -> None:
     """`forget`, to await."""
-    await _resumable(function, "forget").forget(OPTIONS.get().scope, run_id)
+    runnable = stored_runnable(function, "forget")
+    await runnable.forget(runnable.options.scope, run_id)
 
 
-def _resumable(function: object, asker: str) -> Runnable:
+def stored_runnable(function: object, asker: str) -> Runnable:
     if runnable := runnable_of(function):
         return runnable
     raise DefinitionError(f"{asker}() takes a method of a service, a @workflow, a flow or an agent, not {function!r}.")

@@ -5,17 +5,18 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from aiservice.core.errors import DefinitionError, StoreError
+from aiservice.core.ids import Scope, Session
 from aiservice.core.pauses import PausedRun
-from aiservice.core.records import VERSION, Record, RecordFormat, is_expired, with_terms
-from aiservice.core.result import Session
+from aiservice.core.records import ANY_RECORD, Record, is_expired, with_terms
 from aiservice.core.store import Lease, Store, store_key
 from aiservice.runtime.journal.leases import holding
 from aiservice.runtime.journal.records import CALL, HEADING, PAUSE, WAITING
+from aiservice.stores.listing import states
 
 _SWEPT_AT_ONCE = 20
-_ANY = RecordFormat(Record, "a log", VERSION)
 
 
 @dataclass(eq=False)
@@ -27,10 +28,14 @@ class RunStorage:
     """Where its runs were stored before it was renamed."""
     unstated: Mapping[str, float | None] | None = None
     """A service's terms for records that state none: each method's `retain` and, unnamed, that of conversations."""
+    record: bool | None = None
+    """Whether ordinary calls keep a log of their events. None leaves that to whoever serves them."""
+    followers: list[Any] = field(default_factory=list)
+    """Each is a `Follower` of its conversations."""
     _next_sweep: float = field(default=0, init=False)
     _expired: dict[str, list[str]] = field(default_factory=dict, init=False)
 
-    def key(self, kind: str, scope: str, *rest: Session) -> str:
+    def key(self, kind: str, scope: Scope, *rest: Session) -> str:
         return store_key(kind, scope, self.name, *rest)
 
     def terms_of(self, record: Record, method: str = "") -> float | None:
@@ -64,7 +69,7 @@ class RunStorage:
             else:
                 await self.store.append(key, [with_terms(record, self.retain)], lease)
 
-    async def forget(self, scope: str, run_id: str) -> None:
+    async def forget(self, scope: Scope, run_id: str) -> None:
         key = self.key("run", scope, run_id)
         async with holding(self.store, key, f"a run of {self.name}") as lease:
             await self.delete_run(key, lease)
@@ -73,14 +78,22 @@ class RunStorage:
 
     async def delete_run(self, key: str, lease: Lease) -> None:
         """The run's log goes last, because it names the other keys that a crash would leave behind."""
+        await self.unlist(key)
+        others = [sibling_key(key, kind) for kind in ("answers", "feedback", "open", "cancel")]
+        for other, state in zip(others, await states(self.store, others), strict=True):
+            if state.length or state.is_held:
+                await self.put(other, None)
+        await self.store.delete(key, lease)
+
+    async def unlist(self, key: str) -> None:
+        """Take the run out of the indexes of those that wait."""
         notices: set[str] = set()
         for record in await self.store.read(key):
             with suppress(StoreError):  # A corrupt run can be deleted too.
                 if HEADING.decode(record)["type"] == "pause":
                     notices.update(PAUSE.decode(record)["notices"])
-        for other in (*notices, sibling_key(key, "waiting"), sibling_key(key, "answers")):
+        for other in (*notices, sibling_key(key, "waiting")):
             await self.put(other, None)
-        await self.store.delete(key, lease)
 
     async def sweep(self, deleters: dict[str, Callable[[str, Lease], Awaitable[None]]]) -> None:
         """Now and then, delete a few of the expired logs of each kind, in any scope. It waits for none of them."""
@@ -109,7 +122,7 @@ class RunStorage:
 
     async def _is_due(self, kind: str, key: str) -> bool:
         """Another method, or another program with this name, may have written the log under other terms."""
-        last = _ANY.decode((await self.store.read(key, -1))[0])
+        last = ANY_RECORD.decode((await self.store.read(key, -1))[0])
         is_old_run = kind == "run" and "retain" not in last
         return self.has_expired(last, CALL.decode((await self.store.read(key, 0, 1))[0])["name"] if is_old_run else "")
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_core import to_jsonable_python
 
-from aiservice.core.errors import ResumeError, StoreError, did_you_mean
+from aiservice.core.errors import ResumeError, StoreError, UnknownId, did_you_mean
+from aiservice.core.ids import Scope
 from aiservice.core.pauses import Approve, Deny, PauseRequest
-from aiservice.runtime.call import Options
+from aiservice.runtime.call import NO_OPTIONS, Options
 from aiservice.runtime.journal.identity import Identity, Leaves, id_hash
 from aiservice.runtime.journal.leases import holding
 from aiservice.runtime.journal.records import (
@@ -23,6 +24,7 @@ from aiservice.runtime.journal.records import (
     PAUSE,
     BegunRecord,
     CallRecord,
+    Ending,
     S,
     StepFormat,
 )
@@ -68,17 +70,22 @@ class StoredRun:
     notices: set[str] = _NO_KEYS
     is_waiting = False
     """Nothing has been done since it paused."""
+    has_steps = is_queued = False
+    events: list[int] = _NO_ITEMS
+    """The positions of the records of its events."""
+    status: Ending | None = None
+    """How its last attempt ended, if it did."""
     new_answers: frozenset[str] = frozenset()
     visited = 0
     """The furthest position that a replay has come to."""
 
-    def __init__(self, storage: RunStorage, scope: str, run_id: str) -> None:
+    def __init__(self, storage: RunStorage, scope: Scope, run_id: str) -> None:
         self.storage, self.scope, self.run_id = storage, scope, run_id
         self.key = storage.key("run", scope, run_id)
         self._decoded: dict[str, Any] = {}
 
     @classmethod
-    async def find(cls, storage: RunStorage, scope: str, run_id: str) -> Self:
+    async def find(cls, storage: RunStorage, scope: Scope, run_id: str) -> Self:
         """Under the storage's name or, if it is not there, under one that the workflow had before."""
         stored = await cls(storage, scope, run_id).load()
         for former in () if stored.records else storage.former:
@@ -90,9 +97,15 @@ class StoredRun:
         self.records = await self.storage.store.read(self.key)
         self.finished, self.failed, self.begun, self.outlasted, self.asked, self.approvals = {}, {}, {}, {}, {}, {}
         self.retried, self.outcome_unknown, self.notices, self.nodes, self.unknown_tools = set(), set(), set(), [], []
+        self.events = []
         for position, record in enumerate(self.records):
             heading = HEADING.decode(record)
-            self.is_waiting = heading["type"] == "pause"
+            self.is_queued = heading.get("is_queued", False)
+            self.status = self.status if self.is_queued else heading.get("status")
+            if heading["type"] in ("events", "end"):
+                self.events += [position] * (heading["type"] == "events")
+                continue
+            self.is_waiting, self.has_steps = heading["type"] == "pause", heading["type"] != "call"
             match heading:
                 case {"type": "step", "key": key}:
                     self.finished[key] = position
@@ -172,11 +185,22 @@ class StoredRun:
                 self.new_answers = frozenset(given)
 
     def options(self, given: Options) -> Options:
-        """The options to resume it under: the settings that it began with, and any that are given now."""
-        settings: Any = self.call.get("settings", {}) if self.call else {}
-        return given._replace(
-            settings=settings | given.settings, run_id=self.run_id, scope=self.scope, resumes=self.new_answers
-        )
+        """The options to resume it under: those that it began with, and any that are given now."""
+        self.check_options(given)
+        began = options_in(self.call) if self.call else NO_OPTIONS
+        return began.changed_by(given)._replace(run_id=self.run_id, scope=self.scope, resumes=self.new_answers)
+
+    def check_options(self, given: Options) -> None:
+        if self.call and self.call.get("is_buffered") and not self.has_steps:
+            raise ResumeError(
+                f"The run {self.run_id!r} was only recorded, and going on with it would repeat what it did. "
+                "Read it with attach(), or make a new call under another id."
+            )
+        if self.call and (model := self.call.get("model")) and given.model is None:
+            raise Unchecked(
+                f"The run {self.run_id!r} began on {model}, which an option gave it, and would go on with another. "
+                "Resume it with model= in with_options() or options()."
+            )
 
     def arguments(self, runnable: "Runnable", injected: Mapping[str, object]) -> inspect.BoundArguments:
         """The arguments to resume it with. `injected` has those that were not stored."""
@@ -252,7 +276,7 @@ class StoredRun:
 
     def _call_of(self, runnable: "Runnable") -> CallRecord:
         if self.call is None:
-            raise ResumeError(
+            raise UnknownId(
                 f"{self.storage.name} has no run {self.run_id!r}. Check the id, the scope, and that store= is the same."
             )
         if self.has_expired():
@@ -265,6 +289,12 @@ class StoredRun:
                 f"If that is its new name, say so with was=."
             )
         return self.call
+
+
+def options_in(call: CallRecord) -> Options:
+    settings: Any = call.get("settings", {})
+    scope, tags = call.get("scope") or "", call.get("tags") or {}
+    return Options(settings, scope=scope, tags=tags, limits=call.get("limits"), turn_id=call.get("turn_id"))
 
 
 def _is_whole(answer: dict[str, Any], request: PauseRequest | None) -> bool:

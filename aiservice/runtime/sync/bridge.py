@@ -20,6 +20,7 @@ _LONGEST_HOLD = 2
 
 _resume = threading.Event()
 _loops: list[asyncio.AbstractEventLoop] = []
+_quiet: list[asyncio.AbstractEventLoop] = []
 _lock = threading.Lock()
 
 
@@ -47,11 +48,24 @@ def bridge_loop() -> asyncio.AbstractEventLoop:
     if level >= len(_loops):
         with _lock:
             if level >= len(_loops):
-                loop = new_loop()
-                loop.set_default_executor(_LastingExecutor())
-                start_thread(partial(_serve, loop), "aiservice-loop")
-                _loops.append(loop)
+                _loops.append(_started_loop())
     return _loops[level]
+
+
+def quiet_loop() -> asyncio.AbstractEventLoop:
+    """A daemon loop that runs no users' code, so it is never blocked while it holds what that code waits for."""
+    if not _quiet:
+        with _lock:
+            if not _quiet:
+                _quiet.append(_started_loop())
+    return _quiet[0]
+
+
+def _started_loop() -> asyncio.AbstractEventLoop:
+    loop = new_loop()
+    loop.set_default_executor(_LastingExecutor())
+    start_thread(partial(_serve, loop), "aiservice-loop")
+    return loop
 
 
 def is_bridge(loop: asyncio.AbstractEventLoop | None) -> bool:
@@ -81,7 +95,7 @@ def _before_fork() -> None:
     """Hold each loop between two callbacks. In the middle of an import, it would leave the child a lock for ever."""
     global _resume
     _resume = resume = threading.Event()
-    for loop in _loops:
+    for loop in (*_loops, *_quiet):
         if loop is not asyncio._get_running_loop():
             is_held = threading.Event()
             loop.call_soon_threadsafe(_hold, is_held, resume)
@@ -95,8 +109,9 @@ def _hold(is_held: threading.Event, resume: threading.Event) -> None:
 
 def _after_fork() -> None:
     global _lock
-    never_finalise(_loops[:])
+    never_finalise([*_loops, *_quiet])
     _loops.clear()
+    _quiet.clear()
     _lock = threading.Lock()
 
 

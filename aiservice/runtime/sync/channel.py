@@ -89,8 +89,9 @@ class Channel(Generic[T]):
             if self.cancelled and not self.reading:  # A stream is still given its first and last events.
                 raise asyncio.CancelledError
             self._value = await work()
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as error:
             self._error = Cancelled()
+            self._error.usage = vars(error).get("usage", self._error.usage)
         except BaseException as error:
             self._error = error
         _live_tasks.pop(self._task, None)

@@ -1,14 +1,13 @@
 """`asgi_app`: the HTTP routes."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from importlib.resources import files
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
-from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -18,26 +17,28 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from aiservice.core import events as e
-from aiservice.core.ceilings import ceilings
-from aiservice.core.errors import AiServiceError, AuthError, DefinitionError, LimitError, ResumeError
-from aiservice.core.jsontext import JsonObject, as_text, check_depth, decode_strictly
+from aiservice.core.errors import AiServiceError, AuthError, DefinitionError, ResumeError
+from aiservice.core.jsontext import JsonObject, as_text
 from aiservice.core.store import Store
+from aiservice.runtime.call import new_id
 from aiservice.runtime.frames import FRAME
-from aiservice.schema.shapes import explain
-from aiservice.serve.access import Binding
+from aiservice.runtime.runlog.listing import StoredRuns
+from aiservice.serve.access import Binding, Resumed
 from aiservice.serve.callers import Authenticator, Caller, Refused
 from aiservice.serve.chats import chat_call
 from aiservice.serve.endpoints import ServedCallable
 from aiservice.serve.http import translations
 from aiservice.serve.http.bodies import AgUiBody, AnswersBody, ChatBody, CompletionsBody, RunBody, UiMessagesBody
+from aiservice.serve.http.kept_chats import KeptChat, can_be_kept
 from aiservice.serve.http.openapi import READINGS, RESULT_TYPE, openapi
+from aiservice.serve.http.recovering import Recoverer
+from aiservice.serve.http.requests import body_of, json_of
+from aiservice.serve.http.stored import ConversationRoutes, RunRoutes, send_off
 from aiservice.serve.http.streaming import EventStream, OwnEvents, while_connected
-from aiservice.serve.http.wire import error_response, json_response, result_json
+from aiservice.serve.http.wire import error_response, json_response, result_json, usage_json
 from aiservice.serve.redaction import Detail, Read, RedactedRun, details, shown_requests
 from aiservice.serve.replies import ChatReply, answers_of, run_of
 from aiservice.service.remote import CALL_HEADER, RUN_HEADER, SCOPE_HEADER
-
-Body = TypeVar("Body", bound=BaseModel)
 
 _PAGE_FILES = {"/": "playground.html", "/playground/style.css": "playground.css"}
 _PAGE_FILES |= {f"/playground/{name}": name for name in ("playground.js", "forms.js", "views.js")}
@@ -53,28 +54,46 @@ def asgi_app(
     *targets: object,
     auth: Callable[[Request], Any],
     inject: Callable[[Request], Any] | None = None,
-    approver: Callable[[Request], Any] | None = None,
+    approver: Callable[[Request], Any] | Callable[[Request, Any], Any] | None = None,
     reveal: Collection[Detail] | str = (),
     origins: Collection[str] = (),
     playground: bool = True,
     store: Store | str | None = None,
+    keep_chats: bool = False,
+    record: bool = False,
 ) -> Starlette:
     """Serve services, methods, agents, flows, workflows and tools. Each function below is sync or async.
 
     Args:
         auth: Gives the caller's name, which is the scope of their conversations and runs, or None for a 401.
-        inject: Gives the trusted arguments by name.
+        inject: Gives the trusted arguments by name. As a generator, it goes on when the call has ended.
         approver: Whether the caller may answer approvals, also those of others. By default nobody may.
+            With a second parameter, it is asked for each run's owner.
         reveal: What callers see beside answers: "reasoning", "tools", "sources", "trace", or "all".
         origins: The other sites whose pages may call it, such as "https://shop.example".
         store: Where plain tools wait for approval.
+        keep_chats: Keep the conversations of the AI SDK's and AG-UI's clients here, under their chat ids.
+        record: Keep the events and requests of every call, unless its target says `record=False`.
     """
     if isinstance(origins, str) or any(urlsplit(each)[2:] != ("", "", "") or "://" not in each for each in origins):
         raise DefinitionError('origins= takes a list of sites without a path, such as ["https://shop.example"].')
     gate = Authenticator(auth, inject, approver)
-    api = _Api(Binding(targets, injects=inject is not None, store=store), gate, details(reveal), origins)
-    handlers = {
+    binding, shown = Binding(targets, injects=inject is not None, store=store), details(reveal)
+    api = _Api(binding, gate, shown, origins, keep_chats, {"record": record})
+    conversations, runs = ConversationRoutes(binding, shown), RunRoutes(binding, shown, {"record": record})
+    handlers: dict[str, tuple[Callable[[Request, Caller], Awaitable[Response]], list[str]]] = {
         "/openapi.json": (api.describe, ["GET"]),
+        "/conversations/list": (conversations.page, ["GET", "POST"]),
+        "/conversations/read": (conversations.read, ["GET", "POST"]),
+        "/conversations/rename": (conversations.rename, ["POST"]),
+        "/conversations/rewind": (conversations.rewind, ["POST"]),
+        "/conversations/fork": (conversations.fork, ["POST"]),
+        "/conversations/delete": (conversations.delete, ["POST"]),
+        "/runs/start/{method}": (runs.start, ["POST"]),
+        "/runs/list": (runs.page, ["GET", "POST"]),
+        "/runs/follow": (runs.follow, ["GET", "POST"]),
+        "/runs/cancel": (runs.cancel, ["POST"]),
+        "/runs/feedback": (runs.feedback, ["POST"]),
         "/runs/waiting": (api.waiting, ["GET", "POST"]),
         "/runs/resume": (api.resume, ["POST"]),
         "/runs/forget": (api.forget, ["POST"]),
@@ -84,12 +103,21 @@ def asgi_app(
         "/ag-ui/{method}": (api.ag_ui, ["POST"]),
         "/ai-sdk/{method}": (api.ai_sdk, ["POST"]),
     }
-    routes = [Route("/health", _health)]
+    for protocol in ("ai-sdk", "ag-ui"):
+        handlers[f"/{protocol}/{{method}}/{{chat:path}}/messages"] = partial(api.chat_messages, protocol), ["GET"]
+        handlers[f"/{protocol}/{{method}}/{{chat:path}}/stream"] = partial(api.chat_stream, protocol), ["GET"]
+        handlers[f"/{protocol}/{{method}}/{{chat:path}}/stop"] = api.chat_stop, ["POST"]
+    routes = [Route("/health", api.health)]
     routes += [Route(path, partial(_page, name)) for path, name in _PAGE_FILES.items() if playground]
     routes += [Route(path, partial(api.handle, handler), methods=verbs) for path, (handler, verbs) in handlers.items()]
     routes.append(Route("/{method}", partial(api.handle, api.call), methods=["POST"]))
     shared = Middleware(CORSMiddleware, list(origins), ["GET", "POST"], ["*"], allow_credentials=True)
-    return Starlette(routes=routes, middleware=[shared] * bool(origins), exception_handlers={HTTPException: _declined})
+    return Starlette(
+        routes=routes,
+        middleware=[shared] * bool(origins),
+        exception_handlers={HTTPException: _declined},
+        lifespan=api.recoverer.lifespan,
+    )
 
 
 async def _declined(request: Request, error: Any) -> Response:
@@ -100,18 +128,23 @@ async def _declined(request: Request, error: Any) -> Response:
     return response
 
 
-async def _health(request: Request) -> Response:
-    return json_response({"status": "ok"})
-
-
 async def _page(name: str, request: Request) -> Response:
     content = files(__package__).joinpath(name).read_bytes()
     return Response(content, headers=_PAGE_HEADERS, media_type=_TYPES[name.rpartition(".")[2]])
 
 
 class _Api:
-    def __init__(self, binding: Binding, gate: Authenticator, reveal: frozenset[str], origins: Collection[str]) -> None:
+    def __init__(
+        self,
+        binding: Binding,
+        gate: Authenticator,
+        reveal: frozenset[str],
+        origins: Collection[str],
+        keeps_chats: bool,
+        options: JsonObject,
+    ) -> None:
         self._binding, self._gate, self._reveal, self._origins = binding, gate, reveal, origins
+        self._keeps_chats, self._options, self.recoverer = keeps_chats, options, Recoverer(binding)
         self._document = lru_cache(32)(partial(openapi, binding, reveal))
         self._document(frozenset())  # Now, so that a type that is not JSON is found before any call.
 
@@ -119,10 +152,12 @@ class _Api:
         outer = FRAME.set(None)  # A client in this process, as in a test, must not become the run's parent.
         try:
             self._refuse_other_sites(request)
-            caller = await self._gate.identify(request)
-            if within := request.headers.get(SCOPE_HEADER):
-                caller = replace(caller, within=within)
-            return await handler(request, caller)
+            self.recoverer.keep_going()
+            async with AsyncExitStack() as resources:
+                caller = await self._gate.identify(request, resources)
+                if within := request.headers.get(SCOPE_HEADER):
+                    caller = replace(caller, within=within)
+                return await handler(request, caller)
         except ClientDisconnect:
             return Response(status_code=499)
         except HTTPException as error:
@@ -131,6 +166,10 @@ class _Api:
             return error_response(error)
         finally:
             FRAME.reset(outer)
+
+    async def health(self, request: Request) -> Response:
+        self.recoverer.keep_going()
+        return json_response({"status": "ok"})
 
     def _refuse_other_sites(self, request: Request) -> None:
         """A browser would send them the user's cookies. Behind a proxy, only its own word on the site can be used."""
@@ -142,12 +181,16 @@ class _Api:
     async def describe(self, request: Request, caller: Caller) -> Response:
         servers = [{"url": request.scope.get("root_path") or "/"}]
         return json_response(
-            {**self._document(frozenset(caller.trusted)), "servers": servers, "x-approver": caller.is_approver}
+            {
+                **self._document(frozenset(caller.trusted)),
+                "servers": servers,
+                "x-approver": bool(caller.is_approver or caller.rule),
+            }
         )
 
     async def call(self, request: Request, caller: Caller) -> Response:
         endpoint, run_id = self._endpoint(request), unquote(request.headers.get(RUN_HEADER, "")) or None
-        call = endpoint.prepare(caller, await _json(request), run_id=run_id)
+        call = endpoint.prepare(caller, await json_of(request), run_id=run_id, **self._options)
         if not run_id and (call_id := unquote(request.headers.get(CALL_HEADER, ""))):
             storage = endpoint.runnable.storage
             if await storage.store.read(storage.key("run", caller.scope, call_id), -1):  # A pause would go into it.
@@ -156,21 +199,35 @@ class _Api:
         return await self._answer(request, _reading(request), RedactedRun(endpoint, call, caller, self._reveal))
 
     async def resume(self, request: Request, caller: Caller) -> Response:
-        body, read = await _body(request, AnswersBody), _reading(request)
-        resumed = await self._binding.resume(caller, body.run_id, body.answers, body.method)
+        body, read = await body_of(request, AnswersBody), _reading(request)
+        resumed = await self._binding.resume(caller, body.run_id, body.answers, body.method, in_background=True)
         if not body.go_on:
             return json_response(None)
-        return await self._answer(request, read, RedactedRun.resuming(resumed, caller, self._reveal))
+        return await self._answer(request, read, await self._going_on(resumed, caller))
+
+    async def _going_on(self, resumed: Resumed, caller: Caller) -> RedactedRun:
+        """A run that was started goes on in the background, and is read from where it had paused."""
+        call, runnable = resumed.call, resumed.endpoint.runnable
+        if call is None or call.options.launch is None:
+            return RedactedRun.resuming(resumed, caller, self._reveal)
+        runs = StoredRuns([runnable], call.options.scope)
+        if call.options.resumes or (await runs.get(call.id)).status not in ("running", "done"):
+            await send_off(resumed.endpoint, call, caller if resumed.is_own else None)
+        return RedactedRun.resuming(
+            resumed, caller, self._reveal, runs.attach(call.id, call.options.launch.count, runnable)
+        )
 
     async def waiting(self, request: Request, caller: Caller) -> Response:
         runs = await self._binding.waiting(caller)
+        seeing = {True: caller, False: replace(caller, is_approver=True)}  # Others' runs are listed only to approve.
         shown = [
-            (owner, replace(run, requests=shown_requests(run.requests, caller, self._reveal))) for owner, run in runs
+            (owner, replace(run, requests=shown_requests(run.requests, seeing[owner == caller.scope], self._reveal)))
+            for owner, run in runs
         ]
         return json_response([{**asdict(run), "owner": owner} for owner, run in shown])
 
     async def forget(self, request: Request, caller: Caller) -> Response:
-        await self._binding.forget(caller, (await _body(request, RunBody)).run_id)
+        await self._binding.forget(caller, (await body_of(request, RunBody)).run_id)
         return json_response({})
 
     async def models(self, request: Request, caller: Caller) -> Response:
@@ -181,7 +238,7 @@ class _Api:
         return json_response(_as_model(self._model(request.path_params["method"])))
 
     async def completions(self, request: Request, caller: Caller) -> Response:
-        body = await _body(request, CompletionsBody)
+        body = await body_of(request, CompletionsBody)
         reply = await self._reply(self._model(body.model), caller, body, can_ask=False)
         translation = translations.Completions(body)
         if body.stream:
@@ -189,19 +246,54 @@ class _Api:
         return json_response(translation.whole(await _all(request, reply.feed, reply.batches(streams=False))))
 
     async def ag_ui(self, request: Request, caller: Caller) -> Response:
-        body, endpoint = await _body(request, AgUiBody), self._endpoint(request)
+        body, endpoint = await body_of(request, AgUiBody), self._endpoint(request)
         if gives_up := body.resume and not body.answers() and body.resume[0].interrupt_id:
             with suppress(Refused):  # It has gone already.
                 await self._binding.forget(caller, run_of(gives_up))
         if gives_up and not (body.messages and body.messages[-1].role == "user"):
             reply = ChatReply(self._binding, RedactedRun(endpoint, None, caller, ()))
+        elif chat := self._kept(endpoint, body, body.thread_id, caller):
+            reply = ChatReply(self._binding, (await chat.send(body, True, self._options))[0])
         else:
             reply = await self._reply(endpoint, caller, body)
-        return EventStream(reply.feed, reply.batches(), translations.AgUi(body))
+        return EventStream(reply.feed, reply.batches(), translations.AgUi(body.thread_id, body.run_id))
 
     async def ai_sdk(self, request: Request, caller: Caller) -> Response:
-        reply = await self._reply(self._endpoint(request), caller, await _body(request, UiMessagesBody))
-        return EventStream(reply.feed, reply.batches(), translations.UiMessages())
+        body, endpoint = await body_of(request, UiMessagesBody), self._endpoint(request)
+        if chat := self._kept(endpoint, body, body.id, caller):
+            may_replace = body.message_id is not None or body.trigger == "regenerate-message"
+            feed, turn_id = await chat.send(body, may_replace, self._options)
+            reply, message_id = ChatReply(self._binding, feed), translations.reply_id(turn_id)
+        else:
+            reply, message_id = await self._reply(endpoint, caller, body), None
+        return EventStream(reply.feed, reply.batches(), translations.UiMessages(message_id))
+
+    def _kept(self, endpoint: ServedCallable, body: ChatBody | None, id: object, caller: Caller) -> KeptChat | None:
+        """None if the client keeps the conversation, or sends answers and no message."""
+        if self._keeps_chats and can_be_kept(endpoint) and not (body and body.answers()):
+            return KeptChat(self._binding, endpoint, id, caller, self._reveal)
+        return None
+
+    def _chat(self, request: Request, caller: Caller) -> KeptChat:
+        if chat := self._kept(self._endpoint(request), None, request.path_params["chat"], caller):
+            return chat
+        raise Refused(404, "No chats are kept here. That takes keep_chats=True, and a method with a memory id.")
+
+    async def chat_messages(self, protocol: str, request: Request, caller: Caller) -> Response:
+        messages_of = translations.ui_messages if protocol == "ai-sdk" else translations.ag_ui_messages
+        return json_response([each for turn in await self._chat(request, caller).turns() for each in messages_of(turn)])
+
+    async def chat_stream(self, protocol: str, request: Request, caller: Caller) -> Response:
+        chat = self._kept(self._endpoint(request), None, id := request.path_params["chat"], caller)
+        if (latest := await chat.latest() if chat else None) is None:
+            return Response(status_code=204)
+        reply, ui = ChatReply(self._binding, latest[0]), translations.UiMessages(translations.reply_id(latest[1]))
+        return EventStream(reply.feed, reply.batches(), ui if protocol == "ai-sdk" else translations.AgUi(id, new_id()))
+
+    async def chat_stop(self, request: Request, caller: Caller) -> Response:
+        await json_of(request)
+        await self._chat(request, caller).stop()
+        return json_response({})
 
     def _endpoint(self, request: Request) -> ServedCallable:
         return self._binding.endpoint(request.path_params["method"])
@@ -214,9 +306,12 @@ class _Api:
 
     async def _reply(self, endpoint: ServedCallable, caller: Caller, body: ChatBody, can_ask: bool = True) -> ChatReply:
         if answers := body.answers():
-            feed = RedactedRun.resuming(await self._binding.resume(caller, *answers_of(answers)), caller, self._reveal)
+            feed = await self._going_on(
+                await self._binding.resume(caller, *answers_of(answers), in_background=True), caller
+            )
         else:
-            call = chat_call(endpoint, caller, body.conversation(), body.arguments_among(endpoint.signature.parameters))
+            others = body.arguments_among(endpoint.signature.parameters)
+            call = chat_call(endpoint, caller, body.conversation(), others, **self._options)
             feed = RedactedRun(endpoint, call, caller, self._reveal)
         return ChatReply(self._binding, feed, body.known_tools(), can_ask)
 
@@ -229,7 +324,14 @@ class _Api:
             case e.ResponseEnd(result):
                 return json_response(feed.endpoint.as_json(result.value) if feed.is_own else None)
             case paused:
-                return json_response({"run_id": paused.run_id, "requests": vars(paused)["requests"]}, 202)
+                return json_response(
+                    {
+                        "run_id": paused.run_id,
+                        "requests": vars(paused)["requests"],
+                        "usage": usage_json(vars(paused)["usage"]),
+                    },
+                    202,
+                )
 
 
 def _as_model(endpoint: ServedCallable) -> JsonObject:
@@ -252,31 +354,3 @@ async def _all(request: Request, feed: RedactedRun, batches: AsyncGenerator[list
     if isinstance(events[-1], e.ErrorEvent):
         raise events[-1].error
     return events
-
-
-async def _json(request: Request) -> JsonObject:
-    # No form of another site can send this type, in a browser that is too old to name the origin.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Refused(415, "Content-Type: it must be application/json.")
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if max(len(body), int(request.headers.get("content-length", 0))) > ceilings.payload_bytes:
-            raise Refused(413, f"The body is larger than {ceilings.payload_bytes} bytes.", LimitError)
-    try:
-        check_depth(text := body.decode("utf-8-sig"))
-        data = decode_strictly(text or "{}")
-    except LimitError:
-        raise Refused(400, f"The body is nested more than {ceilings.json_depth} deep.", LimitError) from None
-    except ValueError as error:
-        raise Refused(400, f"The body is not JSON in UTF-8: {error}.") from None
-    if not isinstance(data, dict):
-        raise Refused(422, "The body must be a JSON object.")
-    return data
-
-
-async def _body(request: Request, kind: type[Body]) -> Body:
-    try:
-        return kind.model_validate(await _json(request))
-    except ValidationError as error:
-        raise Refused(422, f"The body is invalid:\n{explain(error)}") from None

@@ -1,15 +1,18 @@
 """What clients send: answers to a pause, and the requests of the three chat protocols."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 from pydantic.alias_generators import to_camel
 
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.messages import Message
+from aiservice.core.store import LogPlace, place_of
+from aiservice.runtime.runlog.listing import Status
 from aiservice.serve.callers import Refused
 from aiservice.serve.chats import attachment
+from aiservice.stores.listing import LONGEST_PAGE
 
 QUESTION_TOOL = "ask"
 """The AI SDK has no questions, but it has tools that the client runs."""
@@ -90,6 +93,7 @@ class _Part(_Camel):
 
 
 class _Message(_Camel):
+    id: Any = None
     role: Literal["user", "assistant", "system", "developer", "tool", "function", "reasoning", "activity"]
     content: str | list[_Part] | JsonObject | None = None
     parts: list[_Part] = []
@@ -150,6 +154,10 @@ class AgUiBody(ChatBody):
 
 
 class UiMessagesBody(ChatBody):
+    id: Any = Field(None, description="The chat's id, under which the app may keep the conversation.")
+    message_id: Any = Field(None, description="Of the message that is edited or regenerated.")
+    trigger: Any = None
+
     def answers(self) -> JsonObject:
         found: JsonObject = {}
         for part in self.messages[-1].parts if self.messages and self.messages[-1].role == "assistant" else ():
@@ -162,3 +170,52 @@ class UiMessagesBody(ChatBody):
             ):
                 found[str(part.tool_call_id)] = part.output
         return found
+
+
+AnyId: TypeAlias = StrictStr | StrictInt | list[StrictStr | StrictInt]
+
+
+class Page(BaseModel, extra="forbid", defer_build=True):
+    method: str = Field("", description="One of the served methods.")
+    limit: int = Field(50, ge=1, le=LONGEST_PAGE)
+    after: AnyId | None = Field(None, description="The id of the last item of the page before.")
+    cursor: str | None = Field(
+        None, pattern=r"^\d{1,12}(\.\d{1,20})?:[!-~]{1,1000}$", description="Or its `cursor`, which outlasts the item."
+    )
+
+    @property
+    def before(self) -> LogPlace | None:
+        return place_of(self.cursor) if self.cursor else None
+
+
+class RunsPage(Page):
+    status: Status | None = None
+
+
+class FollowBody(RunBody):
+    after: int = Field(0, ge=0, description="The number of the last event that was seen, or the header Last-Event-ID.")
+    read: Literal["events", "output"] = "events"
+
+
+class FeedbackBody(RunBody):
+    score: float | None = Field(None, allow_inf_nan=False)
+    comment: str | None = None
+    expected: Any = None
+
+
+class ConversationBody(BaseModel, extra="forbid", defer_build=True):
+    method: str = Field("", description="One of the service's methods, if several services are served.")
+    id: AnyId | None = Field(None, description="The memory id, unless that is trusted or there is none.")
+
+
+class RenameBody(ConversationBody):
+    title: str
+
+
+class RewindBody(ConversationBody):
+    turn_id: str
+
+
+class ForkBody(ConversationBody):
+    to: AnyId
+    before: str | None = None

@@ -11,6 +11,7 @@ from aiservice.core.pauses import PauseRequest
 from aiservice.schema.shapes import object_type
 from aiservice.serve.access import Binding
 from aiservice.serve.endpoints import ServedCallable
+from aiservice.serve.http import bodies
 from aiservice.serve.http.bodies import AgUiBody, AnswersBody, CompletionsBody, RunBody, UiMessagesBody
 from aiservice.serve.redaction import Read
 from aiservice.service.remote import OwnedRun
@@ -27,6 +28,14 @@ _READ = {
     "description": "Stream all events, the answer's pieces or just the end. With json, send the result as one object.",
     "schema": {"enum": READINGS},
 }
+_CONVERSATIONS = {
+    "list": ("A page of the caller's conversations, last written first.", bodies.Page),
+    "read": ("A conversation with its turns.", bodies.ConversationBody),
+    "rename": ("Give a conversation a title.", bodies.RenameBody),
+    "rewind": ("Take a turn and all later ones out.", bodies.RewindBody),
+    "fork": ("Copy a conversation, or its start, to a new one.", bodies.ForkBody),
+    "delete": ("Delete a conversation with its runs.", bodies.ConversationBody),
+}
 _ERROR = object_type({"type": str, "message": str, "status": int}, "ignore")
 _PAUSED = object_type({"run_id": str, "requests": list[PauseRequest]}, "ignore")
 
@@ -36,12 +45,28 @@ def openapi(binding: Binding, reveal: Collection[str], injected: frozenset[str])
     for each in endpoints:
         operation = document.run(f"/{each.name}", each.description, each.schema_without(injected), _returns(each))
         operation["x-aiservice"] = _hints(each, reveal)
+        document.add(
+            f"/runs/start/{each.name}",
+            "Start it in the background.",
+            each.schema_without(injected),
+            _schema(RunBody),
+            status="202",
+        )
         if each.is_chat:
             document.add(f"/ag-ui/{each.name}", "Talk to it in AG-UI.", _schema(AgUiBody))
             document.add(f"/ai-sdk/{each.name}", "Talk to it as the AI SDK's useChat does.", _schema(UiMessagesBody))
     document.run("/runs/resume", "Answer a run's requests, and go on with it.", _schema(AnswersBody), {})
     document.add("/runs/waiting", "The runs that wait for the caller.", None, _schema(list[OwnedRun]))
     document.add("/runs/forget", "Delete one of the caller's runs.", _schema(RunBody), {})
+    document.add("/runs/list", "A page of the caller's runs, last written first.", _schema(bodies.RunsPage), {})
+    follow = document.add("/runs/follow", "The events of a started or recorded run.", _schema(bodies.FollowBody))
+    follow["responses"]["204"] = {"description": "The run has ended, and has no later event."}
+    document.add("/runs/cancel", "Stop a started run.", _schema(RunBody), {})
+    document.add("/runs/feedback", "Say how good a run was.", _schema(bodies.FeedbackBody), {})
+    for name, (about, body) in (
+        _CONVERSATIONS.items() if any(each.plan and each.plan.memory for each in endpoints) else ()
+    ):
+        document.add(f"/conversations/{name}", about, _schema(body), {})
     document.add("/v1/models", "The methods that are models to OpenAI's clients.", None, {})
     if models := [each.name for each in endpoints if each.is_chat]:
         completions = _schema(CompletionsBody)
@@ -69,10 +94,16 @@ class _Document:
         self._paused = {"description": "The run waits for answers.", "content": self._content(_schema(_PAUSED))}
 
     def add(
-        self, path: str, about: str, body: JsonObject | None, answer: JsonObject | None = None, streams: bool = False
+        self,
+        path: str,
+        about: str,
+        body: JsonObject | None,
+        answer: JsonObject | None = None,
+        streams: bool = False,
+        status: str = "200",
     ) -> JsonObject:
         content = _STREAM if answer is None else self._content(answer) | (_STREAM if streams else {})
-        responses = {"200": {"description": "The answer.", "content": content}, "default": self._failure}
+        responses = {status: {"description": "The answer.", "content": content}, "default": self._failure}
         operation = {"operationId": path[1:].replace("/", "."), "description": about, "responses": responses}
         operation |= {"requestBody": {"required": True, "content": self._content(body)}} if body else {}
         self.paths.setdefault(path, {})["post" if body else "get"] = operation

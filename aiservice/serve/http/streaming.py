@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -71,8 +71,23 @@ class EventStream(Response):
         self.status_code, self.media_type = 200, "text/event-stream"
         self.init_headers({"cache-control": "no-store", "x-accel-buffering": "no", **translation.headers})
         self._feed, self._batches, self._translation = feed, batches, translation
+        self.background = None
+        # A run in the background has taken what it needs, and its reader needs nothing.
+        self._resources = AsyncExitStack() if feed.is_attached else feed.caller.resources.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with self._resources:
+                await self._send(receive, send)
+                if self._feed.failure:
+                    raise self._feed.failure
+        except Exception as error:
+            if error is not self._feed.failure:
+                raise
+        if self.background:
+            await self.background()
+
+    async def _send(self, receive: Receive, send: Send) -> None:
         async def write(body: bytes, more: bool = True) -> None:
             await send({"type": "http.response.body", "body": body, "more_body": more})
 
@@ -91,4 +106,10 @@ class EventStream(Response):
 
 
 def _framed(frames: Iterable[JsonObject]) -> bytes:
-    return b"".join([b"data: %b\n\n" % as_bytes(each) for each in frames])
+    """An `EventSource` that connects again sends the last id that it was given as `Last-Event-ID`."""
+    return b"".join(
+        [
+            b"%bdata: %b\n\n" % (b"id: %d\n" % each["number"] if "number" in each else b"", as_bytes(each))
+            for each in frames
+        ]
+    )

@@ -1,19 +1,22 @@
 """A reply's parts as OpenAI's chunks, AG-UI's events and the AI SDK's UI message stream. No I/O."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from aiservice.core import events as e
 from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject, as_text
+from aiservice.core.media import Media
+from aiservice.core.messages import Message, Text, Thinking, ToolCall
 from aiservice.core.usage import Usage
+from aiservice.memory.turns import StoredTurn
 from aiservice.runtime.call import new_id
 from aiservice.serve.callers import public_error
-from aiservice.serve.http.bodies import QUESTION_TOOL, AgUiBody, CompletionsBody
+from aiservice.serve.http.bodies import QUESTION_TOOL, CompletionsBody
 from aiservice.serve.http.streaming import Translation
 from aiservice.serve.http.wire import error_json
-from aiservice.serve.replies import Asked, Asking, Source
+from aiservice.serve.replies import Asked, Asking, Retracted, Source
 
 _APPROVAL = {
     "type": "object",
@@ -83,8 +86,8 @@ def _usage(usage: Usage) -> JsonObject:
 
 
 class AgUi(Translation):
-    def __init__(self, body: AgUiBody) -> None:
-        self._ids = {"threadId": body.thread_id, "runId": body.run_id}
+    def __init__(self, thread_id: str, run_id: str) -> None:
+        self._ids = {"threadId": thread_id, "runId": run_id}
         self._prefix = new_id()[:8]  # Steps are counted anew when a run is resumed.
 
     def opening(self) -> list[JsonObject]:
@@ -113,6 +116,8 @@ class AgUi(Translation):
                 yield {"type": "TOOL_CALL_END", "toolCallId": call.id}
             case e.ToolResult(call):
                 yield {"type": "TOOL_CALL_RESULT", "messageId": new_id(), "toolCallId": call.id, "content": event.text}
+            case Retracted(ids):  # The protocol has no event that takes a message back.
+                yield {"type": "CUSTOM", "name": "retracted", "value": [f"{self._prefix}.{id}" for id in ids]}
             case e.ErrorEvent(error):
                 told = public_error(error)
                 yield {"type": "RUN_ERROR", "message": str(told), "code": told.kind.__name__}
@@ -156,8 +161,11 @@ class UiMessages(Translation):
     ending = b"data: [DONE]\n\n"
     _in_step = False
 
+    def __init__(self, message_id: str | None = None) -> None:
+        self._message_id = message_id
+
     def opening(self) -> list[JsonObject]:
-        return [{"type": "start"}]
+        return [{"type": "start", "messageId": self._message_id} if self._message_id else {"type": "start"}]
 
     def frames(self, event: Event) -> Iterator[JsonObject]:
         if self._in_step and isinstance(event, e.StepStart | e.ResponseEnd):
@@ -172,6 +180,8 @@ class UiMessages(Translation):
             case e.StepStart():
                 self._in_step = True
                 yield {"type": "start-step"}
+            case Retracted():
+                yield {"type": "reset-step"}
             case e.ToolStart(call):
                 yield _tool_input(call.id, call.name, call.arguments)
             case e.ToolResult(call) if not event.is_error:
@@ -209,3 +219,44 @@ def _ui_request(asked: Asked) -> JsonObject:
     if request.question is None:
         return {"type": "tool-approval-request", "approvalId": asked.id, "toolCallId": asked.tool_id}
     return _tool_input(asked.id, QUESTION_TOOL, {"question": request.question, "schema": request.answer_schema})
+
+
+def reply_id(turn_id: str) -> str:
+    return f"{turn_id}-reply"
+
+
+def ui_messages(turn: StoredTurn) -> Iterator[JsonObject]:
+    """A stored turn as the AI SDK's client holds it."""
+    asked = turn.messages[:1] if turn.messages[0].role == "user" else []
+    results = {message.tool_call_id: message for message in turn.messages}
+    for message in asked:
+        yield {"id": turn.id, "role": "user", "parts": [*_ui_parts(message, results)]}
+    replies = [message for message in turn.messages if message.role == "assistant"]
+    if parts := [part for message in replies for part in ({"type": "step-start"}, *_ui_parts(message, results))]:
+        yield {"id": reply_id(turn.id), "role": "assistant", "parts": parts}
+
+
+def _ui_parts(message: Message, results: Mapping[str | None, Message]) -> Iterator[JsonObject]:
+    for part in message.parts:
+        if isinstance(part, Text | Thinking):
+            yield {"type": "text" if isinstance(part, Text) else "reasoning", "text": part.text}
+        elif isinstance(part, ToolCall):
+            call, told = {"type": f"tool-{part.name}", "toolCallId": part.id, "input": part.arguments}, results[part.id]
+            state, field = ("output-error", "errorText") if told.is_error else ("output-available", "output")
+            yield {**call, "state": state, field: told.text}
+        elif isinstance(part, Media):
+            yield {"type": "file", "url": part.uri, "mediaType": part.media_type}
+
+
+def ag_ui_messages(turn: StoredTurn) -> Iterator[JsonObject]:
+    """A stored turn as an AG-UI client holds it."""
+    for number, message in enumerate(turn.messages):
+        id = f"{turn.id}-{number}" if number else turn.id
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
+            for call in message.tool_calls
+        ]
+        links = {"toolCalls": calls, "toolCallId": message.tool_call_id}
+        yield {"id": id, "role": message.role, "content": message.text} | {
+            name: each for name, each in links.items() if each
+        }

@@ -13,8 +13,10 @@ from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.result import Result, Span
 from aiservice.core.usage import Usage
+from aiservice.runtime.chunks import ChunkEvent
+from aiservice.runtime.runlog.entries import entry_of
 from aiservice.serve.callers import public_error
-from aiservice.serve.redaction import ChunkEvent, RedactedRun
+from aiservice.serve.redaction import RedactedRun
 
 
 def as_bytes(data: object) -> bytes:
@@ -28,7 +30,8 @@ def json_response(data: object, status: int = 200, media_type: str = "applicatio
 
 def error_json(error: BaseException) -> JsonObject:
     told = public_error(error)
-    return {"error": {**error_to_json(told), "type": told.kind.__name__}}
+    used = {"usage": usage_json(told.usage)} if told.usage.total_tokens else {}
+    return {"error": {**error_to_json(told), "type": told.kind.__name__, **used}}
 
 
 def error_response(error: BaseException) -> Response:
@@ -41,8 +44,10 @@ def error_response(error: BaseException) -> Response:
 
 
 def event_json(feed: RedactedRun, event: Event) -> JsonObject:
-    run_id, path, step, _ = event.origin
+    run_id, path, step, *_ = event.origin
     head = {"type": event.type, "run_id": run_id, "path": path, "step": step}
+    if event.origin.number:
+        head["number"] = event.number
     match event:
         case e.TextDelta(text, id):
             return {**head, "text": text, "id": id}
@@ -50,6 +55,10 @@ def event_json(feed: RedactedRun, event: Event) -> JsonObject:
             return {"type": event.type, "value": feed.endpoint.as_json(value, is_chunk=True)}
         case e.ErrorEvent(error):
             return head | error_json(error)
+        case e.Retry():
+            return head | entry_of(event)
+        case e.PausedEvent(requests):
+            return head | {"requests": requests, "usage": usage_json(event.usage)}
         case e.ResponseEnd(result):
             return head | {"result": result_json(feed, result)}
     fields = {name: value for name, value in vars(event).items() if name not in ("origin", "raw")}
@@ -57,7 +66,7 @@ def event_json(feed: RedactedRun, event: Event) -> JsonObject:
 
 
 def result_json(feed: RedactedRun, result: Result[Any]) -> JsonObject:
-    data: JsonObject = {"usage": _usage_json(result.usage)}
+    data: JsonObject = {"usage": usage_json(result.usage)}
     if feed.is_own:
         data["value"] = feed.endpoint.as_json(result.value)
         data |= {name: getattr(result, name) for name in ("thinking", "finish_reason", "tool_calls", "session")}
@@ -66,7 +75,7 @@ def result_json(feed: RedactedRun, result: Result[Any]) -> JsonObject:
     return data | ({"trace": _span_json(result.trace, result.trace.start)} if result.trace.name else {})
 
 
-def _usage_json(usage: Usage) -> JsonObject:
+def usage_json(usage: Usage) -> JsonObject:
     data = {name: getattr(usage, name) for name in usage.__slots__}
     with suppress(DefinitionError):  # The `prices` extra is not installed.
         data["cost"] = usage.cost
@@ -76,4 +85,4 @@ def _usage_json(usage: Usage) -> JsonObject:
 def _span_json(span: Span, zero: float) -> JsonObject:
     own = {"kind": span.kind, "name": span.name, "start": span.start - zero, "seconds": span.seconds}
     children = [_span_json(each, zero) for each in span.children]
-    return {**own, "failed": span.failed, "usage": _usage_json(span.usage), "children": children}
+    return {**own, "failed": span.failed, "usage": usage_json(span.usage), "children": children}

@@ -22,7 +22,7 @@ from starlette.types import Receive, Scope, Send
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import DefinitionError
-from aiservice.core.store import Store
+from aiservice.core.store import Store, store_key
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Authenticator, Caller, public_error
 from aiservice.serve.mcp.offers import offer_prompts, offer_resources, offer_tools
@@ -133,7 +133,7 @@ class McpServer:
             headers = {"www-authenticate": "Bearer"} if refused.status == 401 else None
             return await JSONResponse({"error": str(refused)}, refused.status, headers)(scope, receive, send)
         # The SDK serves a session only to the user who began it.
-        user = AuthenticatedUser(AccessToken(token="", client_id=caller.name, scopes=[]))
+        user = AuthenticatedUser(AccessToken(token="", client_id=store_key(caller.name), scopes=[]))
         scope = {**scope, _CALLER: caller, "user": user}
         if self._running:
             return await self._running[-1].handle_request(scope, receive, send)
