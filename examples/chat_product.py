@@ -20,7 +20,7 @@ USERS = {"t1": ("acme", "member"), "t2": ("acme", "admin"), "t3": ("bolt", "memb
 
 store = ai.open_store(os.environ.get("STORE", "sqlite:///chats.db"))
 models = {
-    tenant: ai.chat_model("openai:gpt-6.1-sol", api_key=os.environ[f"{tenant.upper()}_KEY"], price=(2, 8))
+    tenant: ai.chat_model("openai-chat:gpt-6.1-sol", api_key=os.environ[f"{tenant.upper()}_KEY"], price=(2, 8))
     for tenant, _ in USERS.values()
 }
 

@@ -90,3 +90,11 @@ def home(request, tmp_path, database_urls):
     """Keywords for `create()` and `@workflow`: each kind of store, under a name that no other test has."""
     url = database_urls(request.param) if request.param in SERVERS else f"sqlite:///{tmp_path}/store.db"
     return {"store": aiservice.InProcessStore() if request.param == "in-process" else url, "name": uuid.uuid4().hex}
+
+
+@pytest.fixture
+def provider():
+    from tests.background.provider import StandIn  # Only now, so that the asserts of its helpers are rewritten.
+
+    with StandIn() as stand_in:
+        yield stand_in

@@ -80,9 +80,10 @@ class ConversationLog:
         records = await self.storage.store.read(self.key, position, position + 1)
         return any(TURN.decode(each).get("begun") == id for each in records)
 
-    async def is_rewound_past(self, position: int) -> bool:
-        later = await self.storage.store.read(self.key, position)
-        return any(TURN.decode(each).get("rewound", position + 1) <= position for each in later)
+    async def is_rewound_past(self, id: str, position: int) -> bool:
+        """Whether the turn that began at that position has been taken out since."""
+        later = map(TURN.decode, await self.storage.store.read(self.key, position))
+        return any(each.get("rewound", position + 1) <= position or id in each.get("drops", ()) for each in later)
 
     async def append(self, turns: list[WholeTurnRecord], lease: Lease, trusted: Mapping[str, Any] = {}) -> None:
         """Write the records, all or none, for one who holds `turn`. `trusted` is for the conversation's followers."""
@@ -117,7 +118,7 @@ class ConversationLog:
         await self.refuse_if_waiting()
         await self.expire(lease)
         records, store, summaries = await self.records(), self.storage.store, sibling_key(self.key, "summary")
-        turns, earlier = turns_in(records), {record.get("turn") for record in records[:position]}
+        turns, earlier = turns_in(records), {record.get("turn", record.get("asks")) for record in records[:position]}
         for follower in self.storage.followers:
             await follower.turns_dropped(self.key, [turn.id for at, turn in turns.items() if at >= position])
         if written := [*map(SUMMARY.decode, await store.read(summaries))]:

@@ -20,6 +20,8 @@ class TurnRecord(Record, total=False):
     """Of a turn that can be resumed. If it is stored again, the later record takes the place of the earlier."""
     run: str
     """In a record without messages: a stored run that belongs to the conversation."""
+    asks: str
+    """Beside `run`: the id that its turn will have. Once that is stored or rewound, this record no longer counts."""
     begun: str
     """In a record without messages: the id of a turn that began here, within another's run."""
     rewound: int
@@ -42,8 +44,6 @@ class WholeTurnRecord(TurnRecord, total=False):
     """Of a copy in a fork: when the turn was first stored."""
     memory_id: Session | None
     """Where the key has only its hash."""
-    asks: str
-    """Beside `run`: the id that its turn will have."""
     text: str
     """Beside `run`: the text of the user's message."""
 
@@ -104,7 +104,7 @@ class Standing:
             if record["turn"] in self._replaced:
                 return False
             self._replaced.add(record["turn"])
-        return True
+        return record.get("asks") not in self._replaced
 
 
 def standing(records: Sequence[WholeTurnRecord]) -> list[tuple[int, WholeTurnRecord]]:
@@ -127,8 +127,6 @@ def turns_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
 
 def unfinished_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
     """The turns whose runs have begun, and have stored nothing here. Each has just its user's text."""
-    kept = standing(records)
-    stored = {record.get("turn") for _, record in kept}
     return {
         position: StoredTurn(
             link["asks"],
@@ -138,8 +136,8 @@ def unfinished_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
             method=link.get("method"),
             said=link.get("said"),
         )
-        for position, link in kept
-        if "asks" in link and link["asks"] not in stored
+        for position, link in standing(records)
+        if "asks" in link
     }
 
 

@@ -192,7 +192,7 @@ class _OpenTurn:
             if began and not (run.owns_journal or await self.conversation.has_begun(id, end)):
                 self.was_cleared, end = True, 0
             elif began and lease.length > end + 1:
-                self.was_cleared = await self.conversation.is_rewound_past(end)
+                self.was_cleared = await self.conversation.is_rewound_past(id, end)
             past = Past(self.conversation, min(end, lease.length), None if began else partial(_summarise, model))
             history = await window.view(past, [user])
             if await self.conversation.expire(lease):  # After the window, which has read the record that says so.

@@ -3,8 +3,11 @@ import json
 import re
 from importlib.util import find_spec
 
-import httpx
+import httpxfrom types import SimpleNamespace
+
 import pytest
+
+from aiservice import Limits, stream, with_options, workflow
 
 from aiservice import LimitError, Limits, OpenTelemetry, stream
 from tests.chat.helpers import SECRET, approved, chat_of, judge_of, look, no_secrets, pay, redact
@@ -211,3 +214,25 @@ def test_a_trace_prints_as_a_tree():
         "└─ model openai:test  10 in, 5 out",
     ]
     assert "├─ tool &lt;b&gt;" in trace._repr_html_()
+
+
+def test_spans_say_whose_a_call_is_what_it_cost_and_which_response_it_was(otel, provider):
+    tracer, limits = otel.tracer(), Limits(tokens=99)
+    support = chat_of(SimpleNamespace(model=provider.model()))
+
+    @workflow
+    def work():
+        return support.chat("c1", "hi"), stream(support.chat, "c1", "again").result().value
+
+    tracer.instrument()
+    try:
+        with_options(work, scope="acme", tags={"plan": "pro"}, limits=limits)()
+    finally:
+        tracer.uninstrument()
+    *inner, outermost = (dict(span.attributes) for span in otel.spans())
+    for each in (*inner, outermost):
+        assert [each[f"aiservice.{name}"] for name in ("scope", "tags.plan", "limits.tokens")] == ["acme", "pro", 99]
+    assert {each["gen_ai.conversation.id"] for each in inner} == {"c1"}
+    assert [(each["gen_ai.response.id"], each["gen_ai.response.model"]) for each in inner[::2]] == [("reply-1", "test-2027")] * 2
+    assert (outermost["gen_ai.operation.name"], outermost["gen_ai.workflow.name"]) == ("invoke_workflow", "work")
+    assert outermost["aiservice.cost"] == pytest.approx(sum(each["aiservice.cost"] for each in inner[::2]))

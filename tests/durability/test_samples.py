@@ -3,6 +3,7 @@
 `python -m tests.durability.test_samples` writes those of a new format version.
 """
 
+import asyncio
 import json
 import re
 import shutil
@@ -25,12 +26,15 @@ from aiservice import (
     Thinking,
     ToolCall,
     ask,
+    erase_scope,
+    export_scope,
     memory_id,
     open_store,
     options,
     resume,
     step,
     tool,
+    with_options,
     workflow,
 )
 from aiservice.core.records import VERSION
@@ -135,6 +139,30 @@ def test_a_stored_sample_opens_and_its_runs_go_on(version, name, tmp_path):
             ]
         assert resume(trip, "trip", {AiServices.paused(trip)[0].requests[0].id: True}) == "2 3 True"
         assert done == ["refund 5"]
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("name", ["sqlite.db", "postgres.sql", "redis.json"])
+@pytest.mark.slow
+def test_a_stored_sample_is_listed_exported_and_erased(version, name, tmp_path):
+    with restored(SAMPLES / str(version) / name, tmp_path) as url:
+        desk, trip, _, _ = application(url)
+        acme = with_options(desk, scope="acme")
+        listed = [(each.id, each.title) for each in AiServices.conversations(acme)]
+        assert listed == [(("eve", "3"), "Help"), (("bob", "2"), "Help"), (("ada", "1"), "What is this? é😀")]
+        assert [(run.run_id, run.status, run.usage.total_tokens) for run in AiServices.runs(acme)] == [
+            ("finished", "done", 15),
+            ("failed", "failed" if version > 1 else "abandoned", 15),  # Format 1 does not say why it stopped.
+            ("waiting", "waiting", 15),
+        ]
+        eve = AiServices.memory(acme, ("eve", 3))
+        assert eve.fork("copy").turns() == eve.turns()
+        eve.rewind(eve.turns()[0].id)
+        assert eve.messages() == []
+        assert "A cat." in json.dumps([*export_scope(url, "acme")])
+        erase_scope(url, "acme")
+        assert [key for key in asyncio.run(open_store(url).keys("")) if "acme" in key] == []
+        assert [run.status for run in AiServices.runs(trip)] == ["waiting"]
 
 
 def make_samples(folder):

@@ -32,7 +32,7 @@ from aiservice.core.store import Lease
 from aiservice.core.threads import shielded, wake
 from aiservice.core.usage import total
 from aiservice.runtime.call import Call
-from aiservice.runtime.codec import Codec
+from aiservice.runtime.codec import Codec, UnstorableError
 from aiservice.runtime.frames import Step
 from aiservice.runtime.journal.branches import ReplayOrder, outlasting_pause
 from aiservice.runtime.journal.failures import error_of, failure_of
@@ -398,6 +398,10 @@ class Journal:
         return self._call.options.record if self.storage.record is None else self.storage.record
 
     @property
+    def has_lost_store(self) -> bool:
+        return isinstance(self.refusal, StoreError) and not isinstance(self.refusal, UnstorableError)
+
+    @property
     def lease(self) -> Lease | None:
         return self._lease or (self.log.lease if self.log else None)
 
@@ -409,7 +413,7 @@ class Journal:
 
     async def end_early(self, run: "RunContext", status: Ending) -> None:
         """Say how an attempt without a log has ended. What is buffered stays unwritten, to be done again."""
-        if self._lease and self._lease.length and not (self.log or self.refusal or self.past.status == "done"):
+        if self._lease and self._lease.length and not (self.log or self.has_lost_store or self.past.status == "done"):
             with shielded(), suppress(StoreError):
                 record = with_terms(_end(status, run), self.storage.retain)
                 await self.storage.store.append(self.key, [record], self._lease)

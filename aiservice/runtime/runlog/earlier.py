@@ -72,5 +72,6 @@ class EarlierAttempts:
             if told := stored.step(_TOLD, key):  # A result is emitted just after it is stored.
                 events.append(e.ToolResult(vars(event_of(entry, origin))["call"], told["message"], origin=origin))
         error = AiServiceError("The process that worked on the run has ended, and another goes on with it.")
-        origins = self._under_way.values() or [run.origin._replace(step=self.step + 1)]
+        self.step += not self._under_way  # Then it names a step that has no output, now or later.
+        origins = self._under_way.values() or [run.origin._replace(step=self.step)]
         return [*events, *(e.Retry(error, self.takeovers + 1, is_takeover=True, origin=each) for each in origins)]

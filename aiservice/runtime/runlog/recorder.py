@@ -29,7 +29,6 @@ from aiservice.core.store import Lease, LogState
 from aiservice.core.threads import shielded, wake
 from aiservice.core.usage import Usage, total
 from aiservice.runtime.chunks import REPLAYED, OutputChunks, Partial, TextChunks
-from aiservice.runtime.codec import UnstorableError
 from aiservice.runtime.journal.records import CALL, EVENTS, OPEN, Ending, EventsRecord
 from aiservice.runtime.journal.storage import sibling_key
 from aiservice.runtime.runlog.cancelling import end_if_cancelled, is_cancelled
@@ -288,7 +287,7 @@ class Recorder:
         failure, journal = self.failure, self._journal
         if failure is None:
             return "done"
-        if isinstance(journal.refusal, StoreError) and not isinstance(journal.refusal, UnstorableError):
+        if journal.has_lost_store:
             return None
         if isinstance(failure, ResumeError) and self._may_be_refused:
             return None

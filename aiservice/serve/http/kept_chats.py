@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from aiservice.core.errors import ResumeError, UnknownId
 from aiservice.core.jsontext import JsonObject
-from aiservice.memory.turns import StoredTurn, standing, turns_in, unfinished_in
+from aiservice.memory.turns import StoredTurn, turns_in, unfinished_in
 from aiservice.runtime.call import Launch, new_id
 from aiservice.runtime.journal.records import OPEN
 from aiservice.runtime.journal.storage import sibling_key
@@ -70,8 +70,9 @@ class KeptChat:
 
     async def latest(self) -> tuple[RedactedRun, str] | None:
         """The answer that a page which has just loaded the turns may lack, with its turn's id."""
-        links = [record["run"] for _, record in standing(await self._log.records()) if "asks" in record]
-        for run_id in (await self._under_way())[-1:] or links[-1:]:
+        under_way, records = await self._under_way(), await self._log.records()
+        turns = turns_in(records) | unfinished_in(records)
+        for run_id in under_way[-1:] or [turns[at].run_id or "" for at in sorted(turns)[-1:]]:
             with suppress(UnknownId):  # It is a call of another method, or has been deleted.
                 found, run = await self._runs.find(run_id), await self._runs.get(run_id)
                 has_just_ended = run.place is not None and run.place[0] > time.time() - _JUST_ENDED_SECONDS

@@ -49,7 +49,7 @@ INSERT INTO public.knowledge_facets VALUES ('3ac7cda8cb96e77b6daf880f9e1e1bec', 
 INSERT INTO public.knowledge_facets VALUES ('1c96e4e16896253e9173577a9555f338', 1, 1709251200);
 INSERT INTO public.knowledge_facets VALUES ('bb5c5cb5b0b798cbe9933019f79b6a0e', 3, 0);
 INSERT INTO public.knowledge_facets VALUES ('ad87797ada2be7a1e645e5363766efac', 3, 0);
-INSERT INTO public.knowledge_header VALUES ('{"version":1,"at":1798902987.2182095,"embeddings":"test:trigrams","width":32}', 4);
+INSERT INTO public.knowledge_header VALUES ('{"version":1,"at":1798908180.2457676,"embeddings":"test:trigrams","width":32}', 4);
 INSERT INTO public.knowledge_vectors VALUES (1, '[0.18569534,0,0.37139067,0,0,0,0.55708605,0,0,0.18569534,0,0,0,0.18569534,0.18569534,0.37139067,0.18569534,0,0,0,0,0,0,0,0.18569534,0,0,0,0.18569534,0,0.18569534,0.37139067]');
 INSERT INTO public.knowledge_vectors VALUES (3, '[0,0.2519763,0.12598816,0,0.2519763,0.37796447,0.2519763,0.12598816,0,0,0,0.12598816,0,0,0.12598816,0.12598816,0.2519763,0.2519763,0.37796447,0,0,0.12598816,0.2519763,0.37796447,0.12598816,0,0.12598816,0.12598816,0.12598816,0,0.12598816,0.12598816]');
 INSERT INTO public.knowledge_words VALUES (1, 4, '{"cafe": 1, "open": 1, "earli": 1}');
