@@ -2,14 +2,12 @@ import asyncio
 import json
 import re
 from importlib.util import find_spec
+from types import SimpleNamespace
 
-import httpxfrom types import SimpleNamespace
-
+import httpx
 import pytest
 
-from aiservice import Limits, stream, with_options, workflow
-
-from aiservice import LimitError, Limits, OpenTelemetry, stream
+from aiservice import LimitError, Limits, OpenTelemetry, stream, with_options, workflow
 from tests.chat.helpers import SECRET, approved, chat_of, judge_of, look, no_secrets, pay, redact
 from tests.fakes import Say, Script, call, delta, echo, event_stream, sse
 from tests.needs import need
@@ -233,6 +231,8 @@ def test_spans_say_whose_a_call_is_what_it_cost_and_which_response_it_was(otel, 
     for each in (*inner, outermost):
         assert [each[f"aiservice.{name}"] for name in ("scope", "tags.plan", "limits.tokens")] == ["acme", "pro", 99]
     assert {each["gen_ai.conversation.id"] for each in inner} == {"c1"}
-    assert [(each["gen_ai.response.id"], each["gen_ai.response.model"]) for each in inner[::2]] == [("reply-1", "test-2027")] * 2
+    assert [(each["gen_ai.response.id"], each["gen_ai.response.model"]) for each in inner[::2]] == [
+        ("reply-1", "test-2027")
+    ] * 2
     assert (outermost["gen_ai.operation.name"], outermost["gen_ai.workflow.name"]) == ("invoke_workflow", "work")
     assert outermost["aiservice.cost"] == pytest.approx(sum(each["aiservice.cost"] for each in inner[::2]))

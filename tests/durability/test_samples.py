@@ -153,7 +153,7 @@ def test_a_stored_sample_is_listed_exported_and_erased(version, name, tmp_path):
         assert [(run.run_id, run.status, run.usage.total_tokens) for run in AiServices.runs(acme)] == [
             ("finished", "done", 15),
             ("failed", "failed" if version > 1 else "abandoned", 15),  # Format 1 does not say why it stopped.
-            ("waiting", "waiting", 15),
+            ("waiting", "waiting", 30),  # With its summary.
         ]
         eve = AiServices.memory(acme, ("eve", 3))
         assert eve.fork("copy").turns() == eve.turns()
