@@ -87,7 +87,7 @@ def read(url: str) -> None:
 
 async def held(name: str, count: int, seconds: float) -> tuple[float, int]:
     """Milliseconds of CPU for each run, and the most requests that the mock had open at once."""
-    peer, is_whole = replace(CONTENDERS["agno"], stores={"sqlite": ("agno[sqlite]",)}), name == "agno"
+    peer, is_whole = replace(CONTENDERS["agno"], stores={"sqlite": ("agno[os,sqlite]",)}), name == "agno"
     python = sys.executable if name == OURS else environments.python_for(peer, "openai", "sqlite")
     asked: list[float] = []
     workload = Workload("", "", lambda *_: asked.append(time.monotonic()) or Reply(DELTAS))
@@ -134,9 +134,8 @@ def main() -> None:
     cpu: dict[str, float] = {}
     for name in ([OURS] if given.quick else [OURS, "agno", "agno streamed"]) if "held" in given.only else ():
         cpu[name], at_once = asyncio.run(held(name, *((20, 0.1) if given.quick else (1000, ANSWER_SECONDS))))
-        print(
-            f"Held by {name}: {cpu[name]:.1f} ms of CPU for each run, {at_once} at once, ratio {cpu[OURS] / cpu[name]:.2f}"
-        )
+        ratio = cpu[OURS] / cpu[name]
+        print(f"Held by {name}: {cpu[name]:.1f} ms of CPU for each run, {at_once} at once. Ours takes {ratio:.2f}.")
         missed |= name != OURS and cpu[OURS] > MOST_RATIO * cpu[name]
     sys.exit(missed and not given.quick)
 

@@ -143,7 +143,7 @@ def test_content_is_recorded_only_on_request(otel, content):
 
     script = Script(call("repeat", text=SECRET), SECRET)
     chat_of(script, tools=[repeat], interceptors=[otel.tracer(content=content)]).chat("c1", SECRET)
-    assert [SECRET in span.to_json() for span in otel.spans()] == [content] * 4
+    assert [SECRET in span.to_json() for span in otel.spans()] == [content] * 3 + [False]
 
 
 def test_an_error_is_recorded_by_its_type_alone(otel):
