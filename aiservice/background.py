@@ -1,12 +1,12 @@
 """Runs that outlive their callers: `start`, `attach` and `feedback`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
 from functools import cache
 from typing import Any, TypeVar, overload
 
-from aiservice.core.errors import ResumeError, require_extra
+from aiservice.core.errors import ResumeError, StoreError, require_extra
 from aiservice.core.result import Result
 from aiservice.runtime.call import OPTIONS, Call, Launch, new_id
 from aiservice.runtime.callables import call_of
@@ -41,11 +41,26 @@ def astart(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Corout
     engine = given.engine if "engine" in runnable.signature.parameters else kwargs.pop("engine", given.engine)
     run_id = given.run_id or (_id_step() if FRAME.get() else new_id)()
     options = OPTIONS.get()._replace(run_id=run_id, launch=Launch())
-    call = call_of(function, options, args, kwargs)
+    call = call_of(function, options, *_as_stored(runnable, args, kwargs))
     if start_there := getattr(runs_of([runnable]), "start", None):
         starting: Coroutine[Any, Any, str] = start_there(call, engine)
         return starting
     return begin(runnable, call, engine, is_new=not (given.run_id or FRAME.get()))
+
+
+def _as_stored(
+    runnable: Runnable, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """The caller goes on meanwhile, and may change what it has passed. The run works on copies, as a takeover would."""
+    try:
+        bound = runnable.__signature__.bind(*args, **kwargs)
+    except TypeError:  # The call says so, unless a decorator takes these.
+        return args, kwargs
+    for name, value in bound.arguments.items():
+        if not isinstance(value, str | int) and name not in runnable.trusted_names:
+            with suppress(StoreError):
+                bound.arguments[name] = runnable.codecs[name].load(runnable.codecs[name].dump(value))
+    return bound.args, bound.kwargs
 
 
 @cache

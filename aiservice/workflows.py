@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from types import MethodType
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from aiservice.chat.intercepted import intercepted
-from aiservice.core.errors import DefinitionError
+from aiservice.core.errors import Cancelled, DefinitionError
 from aiservice.core.messages import Message
 from aiservice.core.model import check_keywords
 from aiservice.core.store import Store
@@ -29,6 +30,7 @@ from aiservice.runtime.journal.steps import DurableStep, dumped
 from aiservice.runtime.journal.storage import RunStorage, seconds_to_retain
 from aiservice.runtime.runnable import Runnable, former_names
 from aiservice.runtime.sync.channel import run_sync
+from aiservice.runtime.sync.threads import THREAD_CALL
 from aiservice.runtime.values import digest
 from aiservice.schema.signatures import read_signature, without_partial
 from aiservice.stores import open_store
@@ -182,6 +184,7 @@ def _make_step(function: Callable[..., Any], name: str | None, was: str | Sequen
         if not (begun := begin(args, kwargs)):
             return function(*args, **kwargs)
         run, journal, own, given = begun
+        _stop_if_cancelled(journal)
         with journal.active(own):
             try:
                 journal.admit_sync(own)
@@ -224,6 +227,14 @@ def _make_step(function: Callable[..., Any], name: str | None, was: str | Sequen
 
     signature = inspect.signature(function)
     return async_step if inspect.iscoroutinefunction(function) else sync_step
+
+
+def _stop_if_cancelled(journal: Journal) -> None:
+    """Sync code cannot be interrupted, so it stops before its next step. Those that clean up after that do run."""
+    call = THREAD_CALL.get()
+    is_cancelled = (call and call.cancelled) or (journal.log and journal.log.is_cancelled)
+    if is_cancelled and not isinstance(sys.exception(), Cancelled | asyncio.CancelledError):
+        raise Cancelled
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """`options`, which overrides how the calls inside it are made."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Unpack
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, Unpack
 
 from aiservice.chat.keywords import settings_in
 from aiservice.chat.model_choice import GivenModel, model_or_choice
@@ -11,7 +11,11 @@ from aiservice.core.ids import scope_name
 from aiservice.core.limits import Limits
 from aiservice.core.model import Settings, check_keywords
 from aiservice.runtime.call import OPTIONS, Options, Tags
-from aiservice.runtime.yields import SCOPE_WOULD_BE_LOST, would_lose_context
+from aiservice.runtime.fixed_options import callable_under
+from aiservice.runtime.journal.branches import follow_thread_pools
+from aiservice.runtime.yields import WOULD_BE_LOST, would_lose_context
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class OptionKeywords(Settings, total=False):
@@ -34,10 +38,10 @@ def options_from(keywords: OptionKeywords, where: str) -> Options:
     if not isinstance(limits, Limits | None):
         raise DefinitionError(f"{where}: limits= takes Limits(...) or None.")
     tags = keywords.get("tags") or {}
-    if not isinstance(tags, Mapping) or not all(
-        isinstance(name, str) and isinstance(value, str | int | float) for name, value in tags.items()
-    ):
+    if not (isinstance(tags, Mapping) and all(isinstance(name, str) and _is_tag(tags[name]) for name in tags)):
         raise DefinitionError(f'{where}: tags= takes a dict of texts and numbers by name, such as {{"plan": "pro"}}.')
+    if "scope" in keywords:
+        follow_thread_pools()
     return Options(
         settings_in(keywords),
         None if model is None else model_or_choice(model, where),
@@ -49,21 +53,36 @@ def options_from(keywords: OptionKeywords, where: str) -> Options:
     )
 
 
-@contextmanager
-def options(**keywords: Unpack[OptionKeywords]) -> Iterator[None]:
+def _is_tag(value: object) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int)
+
+
+def options(**keywords: Unpack[OptionKeywords]) -> "_Block":
     """Override the model and settings of the calls written inside, even if their streams are read later.
 
-    Only `scope`, `tags` and `limits` pass on to the calls that tools make.
+    Only `scope`, `tags` and `limits` pass on to the calls that tools make. As a decorator, it is `with_options`.
     """
-    given = options_from(keywords, "options()")
-    if given.scope and would_lose_context():
-        raise DefinitionError(SCOPE_WOULD_BE_LOST)
-    token = OPTIONS.set(OPTIONS.get().changed_by(given))
-    try:
-        yield
-    finally:
+    return _Block(options_from(keywords, "options()"))
+
+
+class _Block:
+    def __init__(self, given: Options) -> None:
+        self._given, self._is_identity = given, bool(given.scope or given.model)
+
+    def __call__(self, function: F) -> F:
+        decorated: F = callable_under(function, self._given)
+        return decorated
+
+    def __enter__(self) -> None:
+        if "_token" in vars(self):
+            raise DefinitionError("What options() returns serves for one `with` block. Call it again.")
+        if self._is_identity and would_lose_context():
+            raise DefinitionError(WOULD_BE_LOST)
+        self._token = OPTIONS.set(OPTIONS.get().changed_by(self._given))
+
+    def __exit__(self, *exception: object) -> None:
         try:
-            OPTIONS.reset(token)
+            OPTIONS.reset(self._token)
         except ValueError:  # The block has ended in another context than it began in.
-            if given.scope:
-                raise DefinitionError(SCOPE_WOULD_BE_LOST) from None
+            if self._is_identity:
+                raise DefinitionError(WOULD_BE_LOST) from None

@@ -121,7 +121,8 @@ class Conversation:
             await other.expire(lease)
             if lease.length:
                 raise ResumeError(f"There is already a conversation {session!r}. Use another id, or clear() it.")
-            await other.append([*map(copy_of, turns if before is None else turns[: ids.index(before)])], lease)
+            copies = [*map(copy_of, turns if before is None else turns[: ids.index(before)])]
+            await other.append(copies or [{"messages": []}], lease)
         return Conversation(session, other)
 
     async def arename(self, title: str) -> None:

@@ -17,7 +17,7 @@ from aiservice.stores import open_store
 
 KINDS = (
     *("run", "memory", "inbox"),  # First those that a call holds while it works, and from which it writes the others.
-    *("summary", "title", "answers", "waiting", "notice", "feedback", "open", "cancel", "job", "cache"),
+    *("summary", "title", "unbegun", "answers", "waiting", "notice", "feedback", "open", "cancel", "job", "cache"),
 )
 _AT_ONCE = 32
 
@@ -51,7 +51,7 @@ async def aerase_scope(store: Store | str, scope: object) -> None:
             await follower.turns_dropped(key, None)
         await storage.put(key, None)
 
-    while keys := await _keys(opened, name):  # Again, for what calls under way have written meanwhile.
+    while keys := await _keys(opened, name, with_held=True):  # Again, for what calls under way have written meanwhile.
         for key in keys:
             if key.startswith("open/"):
                 await storage.put(sibling_key(key, "cancel"), ANY_RECORD.encode({}))
@@ -69,7 +69,7 @@ def _opened(store: Store | str, where: str) -> Store:
     return open_store(store)
 
 
-async def _keys(store: Store, scope: Scope) -> list[str]:
+async def _keys(store: Store, scope: Scope, with_held: bool = False) -> list[str]:
     """With those of the scopes that a served caller of that name has opened within their own."""
     part = store_key(scope)[:-1]
     stem = part.removesuffix(",")
@@ -81,6 +81,8 @@ async def _keys(store: Store, scope: Scope) -> list[str]:
         for key in await store.keys(prefix)
         if is_its(key)
     ]
+    if with_held and (held := getattr(store, "held", None)):  # A first turn has written nothing yet.
+        keys += [key for key in await held(f"memory/{stem}") if is_its(key) and key not in keys]
     for key in await store.keys(store_key("batch")):  # Of a job on Temporal. Its orders name the scope.
         named = [_json(record).get("scope") for record in await store.read(key, 0, 1)]
         keys += [key] * (named == [scope if isinstance(scope, str) else list(scope)])

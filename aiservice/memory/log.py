@@ -7,17 +7,21 @@ from typing import Any
 
 from aiservice.core.errors import ResumeError, StoreError
 from aiservice.core.ids import Scope, Session
+from aiservice.core.jsontext import encode
 from aiservice.core.messages import Message
 from aiservice.core.records import with_terms
 from aiservice.core.store import Lease
 from aiservice.memory.turns import (
+    MADE_ID_LENGTH,
     SUMMARY,
     TITLE,
     TURN,
+    UNBEGUN,
     WHOLE_TURN,
     Standing,
     Summarised,
     TurnRecord,
+    Unbegun,
     WholeTurnRecord,
     turn_of,
     turns_in,
@@ -26,6 +30,7 @@ from aiservice.memory.turns import (
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.journal.leases import holding
 from aiservice.runtime.journal.storage import RunStorage, sibling_key
+from aiservice.stores.listing import states
 
 _PAGE = 1000
 
@@ -49,7 +54,25 @@ class ConversationLog:
         for record in await self.storage.store.read(self.key):
             with suppress(StoreError):  # Clearing is the way out of a corrupt conversation.
                 runs.add(TURN.decode(record).get("run", ""))
+        with suppress(StoreError):
+            runs.update(each["run"] for each in await self._unbegun())
         return runs - {""}
+
+    async def note_unbegun(self, run_id: str, turn_id: str | None) -> None:
+        """It is kept beside the log, which another turn may be holding."""
+        [state] = await states(self.storage.store, [self.key])
+        record = UNBEGUN.encode({"run": run_id, "asks": turn_id or "", "end": state.length})
+        await self.storage.put(sibling_key(self.key, "unbegun"), record)
+
+    async def _unbegun(self) -> list[Unbegun]:
+        return [*map(UNBEGUN.decode, await self.storage.store.read(sibling_key(self.key, "unbegun")))]
+
+    async def position_of_unbegun(self, turn_id: str) -> int | None:
+        """Where a turn would have been, which the client shows all the same. None if no later one is left there."""
+        for each in reversed(await self._unbegun()):
+            if each["asks"] == turn_id and await self.storage.store.read(self.key, each["end"], each["end"] + 1):
+                return None if await self.is_rewound_past(turn_id, each["end"]) else each["end"]
+        return None
 
     def turn(self, run: RunContext | None = None, lease: Lease | None = None) -> AbstractAsyncContextManager[Lease]:
         """Wait for the turns ahead, and keep later ones waiting."""
@@ -100,14 +123,21 @@ class ConversationLog:
 
     async def position_of(self, turn_id: str) -> int | None:
         """That of a turn which counts or, if it has yet to be stored, that at which it began."""
+        # Most ids are new, which shows without decoding. Only one that `turn_of` made is in no record.
+        written, stored = encode(turn_id), await self.storage.store.read(self.key)
+        if len(written) != MADE_ID_LENGTH + 2 and not any(written in record for record in stored):
+            return None
         records = await self.records()
         return next(
             (at for at, turn in (turns_in(records) | unfinished_in(records)).items() if turn.id == turn_id), None
         )
 
-    async def refuse_if_waiting(self) -> None:
-        """A run that waits has seen the turns, and a person is about to decide on what it made of them."""
+    async def refuse_if_waiting(self, position: int) -> None:
+        """A run that waits has seen the earlier turns, and a person is about to decide on what it made of them."""
         if waiting := await self.storage.waiting(sibling_key(self.key, "notice")):
+            earlier = {turn.run_id for at, turn in unfinished_in(await self.records()).items() if at < position}
+            waiting = [run for run in waiting if run.run_id not in earlier]
+        if waiting:
             raise ResumeError(
                 f"The conversation cannot be rewound while its run {waiting[0].run_id!r} waits. "
                 "Answer, cancel or forget that run first."
@@ -115,7 +145,7 @@ class ConversationLog:
 
     async def rewind(self, position: int, lease: Lease) -> None:
         """For one who holds `turn`. What is made from the turns goes first, as it can be made again."""
-        await self.refuse_if_waiting()
+        await self.refuse_if_waiting(position)
         await self.expire(lease)
         records, store, summaries = await self.records(), self.storage.store, sibling_key(self.key, "summary")
         turns, earlier = turns_in(records), {record.get("turn", record.get("asks")) for record in records[:position]}
@@ -154,6 +184,6 @@ async def delete_conversation(storage: RunStorage, key: str, lease: Lease) -> No
     for follower in storage.followers:
         await follower.turns_dropped(key, None)
     notices = await storage.store.keys(sibling_key(key, "notice"))
-    for other in (sibling_key(key, "summary"), sibling_key(key, "title"), *notices):
+    for other in (sibling_key(key, "summary"), sibling_key(key, "title"), sibling_key(key, "unbegun"), *notices):
         await storage.put(other, None)
     await storage.store.delete(key, lease)

@@ -13,6 +13,8 @@ from aiservice.core.records import Record, RecordFormat
 from aiservice.core.usage import NO_USAGE, Usage
 from aiservice.runtime.values import digest
 
+MADE_ID_LENGTH = 24
+
 
 class TurnRecord(Record, total=False):
     messages: Required[list[Message]]
@@ -54,6 +56,16 @@ class Titled(Record, total=False):
     """Every record before this position has been rewound, and cannot give the conversation its title."""
 
 
+class Unbegun(Record):
+    """A stored run of the conversation that ended before its turn began, as when a guardrail rejected its message."""
+
+    run: str
+    asks: str
+    """The id that a chat client gave its turn, if any."""
+    end: int
+    """The conversation's length then."""
+
+
 @dataclass(frozen=True)
 class StoredTurn:
     """A user's message with all that answered it. One from `add` or from format 1 has only the first three fields."""
@@ -82,6 +94,7 @@ class Summarised(Record):
 TURN = RecordFormat(TurnRecord, "a conversation", 2, written_as=1)
 WHOLE_TURN = RecordFormat(WholeTurnRecord, "a conversation", 2, written_as=1)
 TITLE = RecordFormat(Titled, "a conversation's title", 2)
+UNBEGUN = RecordFormat(Unbegun, "a conversation's runs", 2)
 SUMMARY = RecordFormat(Summarised, "a conversation's summary")
 
 
@@ -143,7 +156,7 @@ def unfinished_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
 
 def turn_of(record: WholeTurnRecord, position: int) -> StoredTurn:
     return StoredTurn(
-        record.get("turn") or digest([position, record["at"]])[:24],
+        record.get("turn") or digest([position, record["at"]])[:MADE_ID_LENGTH],
         _time(record.get("first_at", record["at"])),
         [*record["messages"]],
         record.get("model"),

@@ -60,6 +60,8 @@ class Options(NamedTuple):
     """The stored run is only replayed, as far as its first new work, and nothing is written."""
     turn_id: str | None = None
     """The id that a chat client has given the turn. If the conversation has it, that turn and all later ones go."""
+    is_new_turn: bool = False
+    """The call is refused instead, if the conversation has that turn."""
     engine: object = None
     """Where `start` places the run, if not in this process."""
     launch: "Launch | None" = None

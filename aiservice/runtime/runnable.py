@@ -132,6 +132,11 @@ class Runnable:
         return result if self.form == "result" else result.value
 
     @property
+    def guards_its_message(self) -> bool:
+        """Whether another process can go on with a run only once the input guardrails have judged its message."""
+        return self.is_answered_by_model and bool(self.guarded)
+
+    @property
     def returns(self) -> ReturnType:
         return return_type(self.signature.python.return_annotation, by_model=self.is_answered_by_model)
 
@@ -167,7 +172,7 @@ class Runnable:
         record = CallRecord(type="call", name=self.name, arguments={}, digests={}, settings=kept, classes={})
         record["scope"], record["tags"], record["limits"] = options.scope or None, options.tags or None, options.limits
         record["model"] = options.model and getattr(options.model, "name", "a model= function")
-        record["turn_id"] = options.turn_id
+        record["turn_id"], record["is_new_turn"] = options.turn_id, options.is_new_turn or None
         identity = Identity(record["classes"])
         for name, value in {**self.implied, **arguments}.items():
             if name in arguments and not self._withholds(name, value):

@@ -10,9 +10,9 @@ from functools import lru_cache
 from itertools import pairwise
 from types import CodeType, FrameType
 
-SCOPE_WOULD_BE_LOST = (
-    "options(scope=...) would not hold here, because the block has a `yield` or is entered on a worker thread, as in "
-    "a streaming view or a plain `def` dependency. Use with_options(service, scope=...), which holds everywhere."
+WOULD_BE_LOST = (
+    "options() could not keep its scope or model here, because the block has a `yield` or is entered on a worker "
+    "thread, as in a streaming view or a plain `def` dependency. Use with_options(service, ...), which always holds."
 )
 
 _YIELDING = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
@@ -20,25 +20,31 @@ _THREAD_POOLS = "anyio._backends", "concurrent.futures", "trio."
 _KEEPERS = "_pytest.", "pytest_", "anyio.pytest_plugin", "aiservice."
 """These give all the steps of a generator one context: fixtures, and the generators that are run as a call."""
 _ENTERING = 8
-"""The most instructions between a call of `__enter__` and the block's first."""
+"""The most instructions between a `with` statement's call of `__enter__` and the block's first."""
 
 
 def would_lose_context() -> bool:
-    """For the generator of a `@contextmanager` to call before its `yield`."""
+    """For an `__enter__` to call. It passes over each helper that leaves the block open, to the code that ends it."""
     frame = inspect.currentframe()
     frame = frame and frame.f_back
-    while frame and "contextlib" in (
-        _module(frame),
-        _module(frame.f_back) if frame.f_code.co_flags & _YIELDING else "",
-    ):
-        frame = frame.f_back  # Past every helper that is itself a context manager, to the code that enters the first.
-    if frame is None or not frame.f_code.co_flags & _YIELDING:
-        return _module(frame).startswith(_THREAD_POOLS)
-    if not _yields_within(frame.f_code, frame.f_lasti):
-        return False
+    while frame := frame and frame.f_back:
+        if _module(frame).startswith(_THREAD_POOLS):
+            return True
+        if _module(frame) == "contextlib":
+            continue
+        ends_here, yields = _block_at(frame.f_code, frame.f_lasti)
+        if yields and _module(frame.f_back) != "contextlib":
+            return not _is_kept(frame)
+        if ends_here and not yields:
+            break
+    return False
+
+
+def _is_kept(generator: FrameType) -> bool:
+    frame: FrameType | None = generator
     while frame and frame.f_code.co_flags & _YIELDING:
         frame = frame.f_back
-    return not (_module(frame).startswith(_KEEPERS) or (frame and frame.f_code.co_name == "_run_tests_and_fixtures"))
+    return _module(frame).startswith(_KEEPERS) or bool(frame and frame.f_code.co_name == "_run_tests_and_fixtures")
 
 
 def _module(frame: FrameType | None) -> str:
@@ -46,22 +52,31 @@ def _module(frame: FrameType | None) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _yields_within(code: CodeType, entry: int) -> bool:
-    """Whether the block that the instruction at `entry` enters has a `yield`. Its extent is that of its handler."""
+def _block_at(code: CodeType, entry: int) -> tuple[bool, bool]:
+    """Whether a `with` of the code ends what the instruction at `entry` enters, and whether it yields first."""
     bytecode = dis.Bytecode(code)
     instructions, table = list(bytecode), bytecode.exception_entries  # type: ignore[attr-defined]
     exits = {first.offset for first, second in pairwise(instructions) if second.opname == "WITH_EXCEPT_START"}
 
     def blocks_around(offset: int) -> set[int]:
+        """A block's extent is that of its handler."""
         handler = next((each.target for each in table if each.start <= offset < each.end), None)
         return set() if handler is None else (exits & {handler}) | blocks_around(handler)
 
-    later, around = [each for each in instructions if each.offset > entry], blocks_around(entry)
-    # Without a block of its own, it was entered by an `ExitStack`, and lasts as long as the blocks around it.
-    block = next(filter(None, (blocks_around(each.offset) - around for each in later[:_ENTERING])), around)
-    return any(
+    done = [each for each in instructions if each.offset <= entry]
+    blocks = around = blocks_around(entry)  # What an `ExitStack` enters may last as long as any of these.
+    if _is_with_statement(done):
+        later = instructions[len(done) :][:_ENTERING]
+        blocks = next(filter(None, (blocks_around(each.offset) - around for each in later)), around)
+    return bool(blocks), any(
         first.opname == "YIELD_VALUE"
-        and (second.arg or 0) & 3 != 3
-        and block <= blocks_around(first.offset)  # 3: await.
-        for first, second in pairwise(later)
+        and (second.arg or 0) & 3 != 3  # 3: await.
+        and (not blocks or not blocks.isdisjoint(blocks_around(first.offset)))
+        for first, second in pairwise(instructions)
     )
+
+
+def _is_with_statement(done: list[dis.Instruction]) -> bool:
+    """From Python 3.14 on, it is a `LOAD_SPECIAL` and a call. The argument 1 stands for `__aenter__`."""
+    is_async = any((each.opname, each.arg) == ("GET_AWAITABLE", 1) for each in done[-3:])
+    return is_async or done[-1].opname == "BEFORE_WITH" or "LOAD_SPECIAL" in [each.opname for each in done[-2:]]

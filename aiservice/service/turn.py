@@ -1,7 +1,9 @@
 """One call of a service method: its plan, and its turn in a conversation."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
@@ -11,16 +13,17 @@ from aiservice.chat.loop import Loop, LoopConfig
 from aiservice.chat.model import ChatModel, resolve_model
 from aiservice.chat.model_choice import ModelChoice
 from aiservice.core.documents import Document, Hit
-from aiservice.core.errors import DefinitionError, LimitError, Paused, ProviderError, StoreError
+from aiservice.core.errors import DefinitionError, LimitError, Paused, ProviderError, ResumeError, StoreError
 from aiservice.core.ids import Session
-from aiservice.core.jsontext import as_text, mend_surrogates
+from aiservice.core.jsontext import as_text, decode, mend_surrogates
 from aiservice.core.messages import Message
 from aiservice.core.model import Settings
 from aiservice.core.store import Lease
+from aiservice.core.threads import shielded
 from aiservice.core.usage import total
 from aiservice.memory import prompts
 from aiservice.memory.log import ConversationLog, delete_conversation
-from aiservice.memory.turns import WholeTurnRecord
+from aiservice.memory.turns import WHOLE_TURN, WholeTurnRecord
 from aiservice.memory.windows import Past, Turns, Window
 from aiservice.runtime.call import new_id
 from aiservice.runtime.context import RunContext
@@ -89,13 +92,21 @@ class MethodPlan:
 async def run_turn(
     plan: MethodPlan, session: Session, rendered: tuple[list[Message], Message] | None, run: RunContext
 ) -> Any:
-    run_tools = None if rendered else await plan.toolbox.equip(run)
-    system, user = rendered or plan.prompt.render(run.call.arguments, run_tools.schemas if run_tools else ())
-    if plan.prompt.system_function:
-        system = await plan.prompt.system_function.before(system, run)
-    return await intercepted(
-        run, plan.config.interceptors, user, partial(_answer, plan, session, run, run_tools, system, user.text)
-    )
+    try:
+        run_tools = None if rendered else await plan.toolbox.equip(run)
+        system, user = rendered or plan.prompt.render(run.call.arguments, run_tools.schemas if run_tools else ())
+        if plan.prompt.system_function:
+            system = await plan.prompt.system_function.before(system, run)
+        return await intercepted(
+            run, plan.config.interceptors, user, partial(_answer, plan, session, run, run_tools, system, user.text)
+        )
+    except (Exception, asyncio.CancelledError):
+        is_logged = run.owns_journal and run.journal and run.journal.log and not run.journal.past.finished
+        if plan.memory and is_logged and _OpenTurn not in run.notes:
+            with shielded(), suppress(StoreError):
+                log = ConversationLog(plan.storage, run.call.options.scope, session)
+                await log.note_unbegun(run.id, run.call.options.turn_id)
+        raise
 
 
 async def _answer(
@@ -185,9 +196,8 @@ class _OpenTurn:
             return await loop.answer(system, [], [user])
 
         async with self.conversation.turn(run) as lease:
-            given = None if began else run.call.options.turn_id
-            if given and (position := await self.conversation.position_of(given)) is not None:
-                await self.conversation.rewind(position, lease)
+            if given := None if began else run.call.options.turn_id:
+                await self._make_way_for(given, lease)
             id, end = (began["turn"], began["end"]) if began else (given or new_id(), lease.length)
             if began and not (run.owns_journal or await self.conversation.has_begun(id, end)):
                 self.was_cleared, end = True, 0
@@ -210,10 +220,23 @@ class _OpenTurn:
             await self.stored.finish({})
             return value
 
+    async def _make_way_for(self, turn_id: str, lease: Lease) -> None:
+        """A turn that a chat client sends again takes the place of the earlier one, and of all after that."""
+        position = await self.conversation.position_of(turn_id)
+        if not self.run.call.options.is_new_turn:
+            position = await self.conversation.position_of_unbegun(turn_id) if position is None else position
+            if position is not None:
+                await self.conversation.rewind(position, lease)
+        elif position is not None and self.run.id not in await self.conversation.runs():
+            raise ResumeError("This message has been sent before. Resume its stream, or regenerate.")
+
     async def _interrupted(self, error: BaseException, tools_ran: bool, id: str, lease: Lease) -> None:
         if self.run.step.halted and not self.was_cleared:
             if self.journal.storage.store is self.conversation.storage.store:
                 self.journal.notices.add(self.notice)
+                if self.journal.log and (tools_ran or self.run.transcript.replayed_tools):
+                    so_far = decode(WHOLE_TURN.encode(self._record(id)))
+                    self.journal.if_cancelled.setdefault(self.conversation.key, []).append(so_far)
             if not self._is_linked_first:
                 await self._link_run(id, lease)
         # Tools had their effects, which later turns must know of even if this one is never finished.
@@ -226,17 +249,18 @@ class _OpenTurn:
         """Whether the run is in the store from its start, and not only once it pauses."""
         return self.journal.durable or (self.journal.log is not None and self.run.owns_journal)
 
-    async def _store(self, id: str, lease: Lease) -> None:
+    def _record(self, id: str) -> WholeTurnRecord:
         run, said = self.run, self.run.transcript
-        if self.was_cleared:
-            return
         turn = WholeTurnRecord(messages=said.messages, turn=id, run_id=self.journal.run_id, said=self.said)
         turn["method"], turn["model"], turn["usage"] = run.call.name, said.model, total(said.usages)
         if sources := run.result(None).sources:
             turn["sources"] = list(map(_storable, sources))
-        await self.conversation.append(
-            [turn], lease, run.trusted_arguments() if self.conversation.storage.followers else {}
-        )
+        return turn
+
+    async def _store(self, id: str, lease: Lease) -> None:
+        if not self.was_cleared:
+            trusted = self.run.trusted_arguments() if self.conversation.storage.followers else {}
+            await self.conversation.append([self._record(id)], lease, trusted)
 
     async def _link_run(self, id: str, lease: Lease) -> None:
         """Let `clear()` find the turn's run or, if the turn is within another run, let that see the clearing."""
@@ -246,6 +270,7 @@ class _OpenTurn:
             link = WholeTurnRecord(messages=[], run=self.journal.run_id, asks=id, text=text, said=self.said)
             link["method"] = self.run.call.name
         await self.conversation.append([link], lease)
+        self.run.notes[_OpenTurn] = True
 
 
 def _storable(hit: Hit) -> Hit:

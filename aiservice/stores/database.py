@@ -126,6 +126,10 @@ class DatabaseStore:
     async def states(self, keys: Sequence[str]) -> list[LogState]:
         return await self._connections.run(lambda connection: connection.states(keys))
 
+    async def held(self, prefix: str) -> list[str]:
+        """The keys that someone holds, also those without records."""
+        return await self._connections.run(lambda connection: connection.held(prefix))
+
     async def purge(self) -> None:
         await self._connections.run(lambda connection: connection.purge())
 

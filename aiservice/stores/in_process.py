@@ -74,6 +74,10 @@ class InProcessStore:
             logs, written = self._logs, self._written
             return [LogState(len(logs.get(key, ())), written.get(key, 0), self._queues.is_held(key)) for key in keys]
 
+    async def held(self, prefix: str) -> list[str]:
+        """The keys that someone holds, also those without records."""
+        return [key for key in self._queues.held() if key.startswith(prefix)]
+
     async def keys(self, prefix: str, idle_seconds: float = 0) -> list[str]:
         latest = time.time() - idle_seconds if idle_seconds else float("inf")
         with self._queues.lock:

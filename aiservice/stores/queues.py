@@ -77,6 +77,9 @@ class Queues:
             if key not in self._queues or self._queues[key][0] is not ticket:
                 raise StoreError(LOST_LEASE)
 
+    def held(self) -> list[str]:
+        return list(self._queues)
+
     def is_held(self, key: str) -> bool:
         self._pass_over_dead(key)
         return key in self._queues

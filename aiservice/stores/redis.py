@@ -171,6 +171,10 @@ class RedisConnection:
         times = [written for page in pages for written in self._client.hmget(_WRITTEN, page)]
         return [key for key, written in zip(found, times, strict=True) if written and float(written) <= latest]
 
+    def held(self, prefix: str) -> list[str]:
+        keys = [key.decode() for key in self._client.hkeys(_LEASES) if key.startswith(prefix.encode())]
+        return [key for key, state in zip(keys, self.states(keys), strict=True) if state.is_held]
+
     def newest(self, parent: str, limit: int, before: LogPlace) -> list[LogPlace]:
         name, child = f"aiservice:newest:{parent}", parent + "/"
         if not self._run("is_ordered", child, f"[{parent}", f"({parent}\x7f"):

@@ -50,6 +50,7 @@ _READ = """
 _KEYS = """
     SELECT key FROM aiservice_logs
     WHERE key >= :prefix AND key < :after AND length > 0 AND (:idle = 0.0 OR written <= NOW - :idle) ORDER BY key"""
+_HELD_KEYS = "SELECT key FROM aiservice_logs WHERE key >= :prefix AND key < :after AND held_until > NOW"
 _PARENT = "rtrim(substr(key, 1, length(key) - 1), replace(key, '/', ''))"
 """A key without its last part. Logs that an earlier release wrote have no column for it."""
 ORDER_INDEX = f"CREATE INDEX IF NOT EXISTS aiservice_newest ON aiservice_logs (({_PARENT}), written, key)"
@@ -107,6 +108,9 @@ class SqlConnection:
     def keys(self, prefix: str, idle_seconds: float) -> list[str]:
         # A range, not LIKE: it uses the index, and no character of an id is a pattern.
         return self.query(_KEYS, prefix=prefix, after=prefix + "\x7f", idle=float(idle_seconds))
+
+    def held(self, prefix: str) -> list[str]:
+        return self.query(_HELD_KEYS, prefix=prefix, after=prefix + "\x7f")
 
     def newest(self, parent: str, limit: int, before: LogPlace) -> list[LogPlace]:
         if not self._is_indexed:

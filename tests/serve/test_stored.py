@@ -1,6 +1,7 @@
 """The routes for conversations and runs, through `connect` and by hand."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import pytest
@@ -10,6 +11,7 @@ from aiservice import (
     AiServices,
     Cancelled,
     DefinitionError,
+    GuardrailError,
     Injected,
     LimitError,
     Paused,
@@ -289,6 +291,43 @@ def test_a_kept_chat_refuses_what_would_repeat_or_lose_something(site, desk):
     assert site.post("ada", "/ai-sdk/chat/c1/stop", {}).status_code == 200
     assert text_in(site.post("ada", *edit)) == "re: other"
     assert [each.status for each in AiServices.runs(with_options(desk, scope="ada"))] == ["done", "cancelled", "done"]
+
+
+def test_a_message_that_is_sent_twice_at_once_is_answered_once(site, provider):
+    with ThreadPoolExecutor() as pool:
+        replies = pool.map(lambda _: site.post("ada", *say(site, "ai-sdk", "m1", "slow 20")), range(4))
+        assert sum("w19" in each.text for each in replies) == len(provider.requests) == 1
+
+
+def test_a_reload_gets_the_answer_under_way_and_not_the_one_in_line(site):
+    with (
+        site.stream("ada", *say(site, "ai-sdk", "m1", "slow 100")),
+        site.stream("ada", *say(site, "ai-sdk", "m2", "b")),
+    ):
+        assert text_in(site.get("ada", "/ai-sdk/chat/c1/stream")) == words(100)
+
+
+def test_a_turn_after_one_that_waits_can_be_regenerated(site):
+    site.post("ada", *say(site, "ai-sdk", "m1", "call pay {}"))
+    site.post("ada", *say(site, "ai-sdk", "m2", "two"))
+    assert text_in(site.post("ada", *say(site, "ai-sdk", "m2", "other", messageId="m2"))) == "re: other"
+
+
+def test_editing_a_rejected_message_takes_out_the_later_turns(host, provider):
+    def polite(text: str) -> None:
+        if text == "rude":
+            raise GuardrailError("No.")
+
+    desk = AiServices.create(Desk, provider.model(), input_guardrails=[polite])
+    site = host(desk, keep_chats=True)
+    for id, text, more in [
+        ("m1", "one", {}),
+        ("m2", "rude", {}),
+        ("m3", "three", {}),
+        ("m2", "kind", {"messageId": "m2"}),
+    ]:
+        site.post("ada", *say(site, "ai-sdk", id, text, **more))
+    assert [each["content"] for each in provider.requests[-1][1]["messages"]] == ["one", "re: one", "kind"]
 
 
 def test_a_route_of_ones_own_has_the_same_redaction(desk):

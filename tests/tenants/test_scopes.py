@@ -245,7 +245,79 @@ async def in_async_helper(support):
         yield await support.later("c1", "hi")
 
 
-@pytest.mark.parametrize("view", [in_block, in_helper, in_stack, in_async_helper])
+class Tenant:
+    def __enter__(self):
+        self.block = options(scope="acme")
+        self.block.__enter__()
+
+    def __exit__(self, *exception):
+        self.block.__exit__(*exception)
+
+
+def in_class(support):
+    with Tenant():
+        yield support.chat("c1", "hi")
+
+
+def in_a_helpers_stack(support):
+    with ExitStack() as stack:
+        (lambda: stack.enter_context(options(scope="acme")))()
+        with ExitStack():
+            pass
+        yield support.chat("c1", "hi")
+
+
+def in_a_later_round(support):
+    with ExitStack() as stack:
+        for round in range(2):
+            if round:
+                yield support.chat("c1", "hi")
+            stack.enter_context(options(scope="acme"))
+
+
+def on_a_tenants_model(support):
+    with options(model=Script().model):
+        yield support.chat("c1", "hi")
+
+
+def test_options_as_a_decorator_holds_for_every_kind_of_function():
+    (_, support), in_scope = service(), options(scope="acme")
+
+    async def awaited():
+        return await support.later("c1", "async")
+
+    def generated():
+        yield support.chat("c1", "generator")
+
+    asyncio.run(in_scope(awaited)())
+    list(in_scope(generated)())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(in_scope(lambda: support.chat("c1", "thread"))).result()
+    assert texts(with_options(support, scope="acme")) == ["async", "generator", "thread"]
+
+
+def test_work_on_a_pool_keeps_the_scope_and_leaves_none_behind():
+    _, support = service()
+    with ThreadPoolExecutor(1) as pool:
+        with options(scope="acme"):
+            pool.submit(support.chat, "c1", "within").result()
+        pool.submit(support.chat, "c1", "after").result()
+    assert (texts(with_options(support, scope="acme")), texts(support)) == (["within"], ["after"])
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        in_block,
+        in_helper,
+        in_stack,
+        in_async_helper,
+        in_class,
+        in_a_helpers_stack,
+        in_a_later_round,
+        on_a_tenants_model,
+    ],
+)
 async def test_a_scope_around_a_yield_is_refused_before_any_call(view):
     script, support = service()
     with pytest.raises(DefinitionError, match="with_options"):

@@ -14,6 +14,8 @@ from aiservice.agents.teams.teamwork import Teamwork, TeamworkCodec
 from aiservice.chat.model_choice import GivenModel
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.flow import Flow, Graph
+from aiservice.runtime.call import NO_OPTIONS
+from aiservice.runtime.callables import bound_options
 from aiservice.runtime.context import RunContext
 from aiservice.service.method import plan_behind
 from aiservice.service.turn import MethodPlan
@@ -61,7 +63,11 @@ class Team(Agent[T]):
         )
         if not self.roster or self.roster.keys() & {SUPERVISOR, "bids"}:
             raise DefinitionError(f"{where} takes a list of members, none of them named {SUPERVISOR!r} or 'bids'.")
-        models = [plan.model for each in self.roster.values() if (plan := plan_behind(each.function))]
+        # A member with a scope of its own has that tenant's model.
+        shared = [
+            each.function for each in self.roster.values() if not (bound_options(each.function) or NO_OPTIONS).scope
+        ]
+        models = [plan.model for function in shared if (plan := plan_behind(function))]
         model = model or os.environ.get("AISERVICE_MODEL") or next(filter(None, models), None)
         if protocol in _SUPERVISED and model is None:
             raise DefinitionError(f"{where}: the {protocol} protocol has a supervisor. Give it a model=.")

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
-from functools import cached_property, partial, wraps
+from functools import cache, cached_property, partial, wraps
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any, TypeVar
@@ -132,20 +132,25 @@ def code_on_this_loop() -> Code:
 
 
 def follow_branches() -> None:
-    """From the first `@step` or `@workflow` on, work that a run gives to a `ThreadPoolExecutor` stays in that run.
-
-    Python has no hook for that, and a step that has lost its run would be done again at each resume.
-    """
+    """From the first `@step` or `@workflow` on. A step that has lost its run would be done again at each resume."""
     global _is_following
-    if _is_following:
-        return
-    _is_following, submit, start = True, ThreadPoolExecutor.submit, threading.Thread.start
+    _is_following = True
+    follow_thread_pools()
+
+
+@cache
+def follow_thread_pools() -> None:
+    """From now on, work on a `ThreadPoolExecutor` keeps its run and its scope. Python has no hook for that."""
+    submit, start = ThreadPoolExecutor.submit, threading.Thread.start
 
     @wraps(submit)  # type: ignore[arg-type]
     def submit_in_run(
         pool: ThreadPoolExecutor, function: Callable[..., T], /, *args: Any, **kwargs: Any
     ) -> "Future[T]":
-        if (branch := _new_branch()) is None:
+        if (branch := _new_branch() if _is_following else None) is None:
+            if (options := OPTIONS.get()).scope:
+                work = partial(function, *args, **kwargs)
+                return submit(pool, _carrying, [(OPTIONS, options.for_nested_calls())], work)
             return submit(pool, function, *args, **kwargs)
         carried = [(variable, variable.get()) for variable in (FRAME, OPTIONS, THREAD_CALL)]
         token = FRAME.set(None)  # A thread that the pool starts now will also serve others.

@@ -80,6 +80,8 @@ class Journal:
         """The requests that this attempt leaves open."""
         self.notices: set[str] = set()
         """The keys that tell later turns of a conversation that the run has paused in it."""
+        self.if_cancelled: dict[str, list[dict[str, Any]]] = {}
+        """See `PauseRecord`."""
         self.misfits: dict[str, str] = {}
         """The answers that turned out not to fit, each with the reason."""
         self.is_over = False
@@ -454,6 +456,7 @@ class Journal:
                 self._unwritten.appendleft(partial(CALL.encode, self.call_record(run)))
             requests, notices = list(self.requests.values()), sorted(self.notices)
             pause = PauseRecord(type="pause", requests=requests, notices=notices, approvals=self.approvals)
+            pause["if_cancelled"] = self.if_cancelled if self.log and self.if_cancelled else None
             await self._write([partial(PAUSE.encode, pause)], lease)
             await self._list(run, requests or None)
             if self.misfits:

@@ -41,7 +41,7 @@ async def holding(
     `run` is the holder, if it holds for as long as it works. `lease` is the key's, if it has been taken already.
     """
     if lease is None:
-        _refuse_deadlock(store, key, what)
+        refuse_deadlock(store, key, what)
     ticket, watcher = object(), None
     _queued[ticket] = id(store), key, asyncio.get_running_loop()
     try:
@@ -65,7 +65,7 @@ async def _lease(store: Store, key: str, what: str) -> Lease:
     return lease
 
 
-def _refuse_deadlock(store: Store, key: str, what: str) -> None:
+def refuse_deadlock(store: Store, key: str, what: str) -> None:
     around = enclosing_run()
     if around and any(run.events.is_open and (id(store), key) in run.leases for run in around.lineage()):
         raise DefinitionError(

@@ -58,6 +58,7 @@ class CallRecord(Record):
     untrusted: NotRequired[list[str] | None]
     """The arguments that a remote caller chose."""
     turn_id: NotRequired[str | None]
+    is_new_turn: NotRequired[bool | None]
     classes: NotRequired[dict[str, list[str]]]
     """The fields of the classes in the digests. A run that began in format 1 has none."""
     ids: NotRequired[dict[str, str]]
@@ -114,6 +115,7 @@ class OpenRun(Record, total=False):
 
     run_id: str
     memory_id: Session | None
+    turn_id: str | None
     arguments: dict[str, Any] | None
     """All of them, for a worker of an engine. Only that engine takes such a run over."""
 
@@ -128,6 +130,8 @@ class PauseRecord(Record):
     requests: list[PauseRequest]
     notices: list[str]
     approvals: NotRequired[dict[str, str]]
+    if_cancelled: NotRequired[dict[str, list[dict[str, Any]]] | None]
+    """By key, the records to add if the run is cancelled as it waits: its turns, as far as their tools have run."""
 
 
 class StepRecord(Record, total=False):

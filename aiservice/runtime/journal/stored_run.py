@@ -294,7 +294,8 @@ class StoredRun:
 def options_in(call: CallRecord) -> Options:
     settings: Any = call.get("settings", {})
     scope, tags = call.get("scope") or "", call.get("tags") or {}
-    return Options(settings, scope=scope, tags=tags, limits=call.get("limits"), turn_id=call.get("turn_id"))
+    options = Options(settings, scope=scope, tags=tags, limits=call.get("limits"))
+    return options._replace(turn_id=call.get("turn_id"), is_new_turn=bool(call.get("is_new_turn")))
 
 
 def _is_whole(answer: dict[str, Any], request: PauseRequest | None) -> bool:

@@ -3,13 +3,16 @@
 The wish is a record beside the run. The run's holder acts on it or, if there is none, whoever next takes the lease.
 """
 
+import time
+
 from aiservice.core.errors import AiServiceError, Cancelled
 from aiservice.core.events import ErrorEvent, Origin
+from aiservice.core.jsontext import encode
 from aiservice.core.records import ANY_RECORD, with_terms
 from aiservice.core.store import Lease
 from aiservice.core.usage import total
 from aiservice.runtime.journal.leases import holding
-from aiservice.runtime.journal.records import CALL, EVENTS, HEADING, Ending, EventsRecord
+from aiservice.runtime.journal.records import CALL, EVENTS, HEADING, PAUSE, Ending, EventsRecord
 from aiservice.runtime.journal.storage import RunStorage, sibling_key
 from aiservice.runtime.journal.stored_run import options_in
 from aiservice.runtime.runlog.entries import entry_of, with_origins
@@ -51,6 +54,11 @@ async def end_idle_run(storage: RunStorage, key: str, lease: Lease, status: Endi
     last = ErrorEvent(error, origin=Origin(call["run_id"], (call["name"],), 0, options_in(call).as_meta()))
     record = EventsRecord(type="events", entries=with_origins([(last.origin, entry_of(last))]), status=status)
     record["total"] = total([usage for each in logged if (usage := each.get("usage"))])
+    latest = next((each for each in reversed(rest) if HEADING.decode(each)["type"] != "events"), first)
+    left = PAUSE.decode(latest).get("if_cancelled") if HEADING.decode(latest)["type"] == "pause" else None
+    for other, records in (left or {}).items():
+        for each in records:
+            await storage.put(other, encode({**each, "at": time.time()}))
     await storage.unlist(key)
     await storage.store.append(key, [with_terms(EVENTS.encode(record), storage.retain)], lease)
     await storage.put(sibling_key(key, "open"), None)

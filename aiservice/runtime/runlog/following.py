@@ -13,6 +13,7 @@ from aiservice.core.store import LogState
 from aiservice.core.threads import wake
 from aiservice.core.usage import Usage
 from aiservice.runtime.chunks import ChunkEvent
+from aiservice.runtime.journal.leases import refuse_deadlock
 from aiservice.runtime.journal.records import EVENTS, HEADING, OPEN, CallRecord, Heading
 from aiservice.runtime.journal.storage import RunStorage, sibling_key
 from aiservice.runtime.runlog.cancelling import cancel, end_if_cancelled
@@ -74,6 +75,7 @@ class FoundRun:
                 # A run that has paused or failed and is held all the same is being resumed.
                 has_ended = reader.status == "done" or (reader.status and not state.is_held)
                 if is_first and not has_ended:
+                    refuse_deadlock(store, self.key, f"a run of {self.storage.name}")
                     await self._ask_for_speed()
                 if events or is_first:
                     yield events

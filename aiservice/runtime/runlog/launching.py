@@ -34,6 +34,8 @@ Inject: TypeAlias = Callable[[ListedRun], Mapping[str, object] | Awaitable[Mappi
 
 _log = logging.getLogger("aiservice")
 
+_MESSAGE_IS_LOST = "The run's process ended before its message was stored. Start it again, with its id or another."
+
 _working: set[asyncio.Task[BaseException | None]] = set()
 
 
@@ -149,13 +151,14 @@ class Recovery:
     async def _take(
         self, storage: RunStorage, key: str, length: int, found: tuple[FoundRun, bytes] | None
     ) -> str | None:
-        stored, call = None, None
+        stored, call, is_lost = None, None, False
         if found:
             run = await listed(*found, "abandoned")
             if found[0].runnable.bound and found[0].runnable.bound.scope not in ("", run.scope):
                 return None  # What `with_options` gave one tenant must not serve another.
             stored = await StoredRun(storage, run.scope, run.run_id).load()
-            if stored.status in (None, "waiting") and not await is_cancelled(storage, key):
+            is_lost = found[0].runnable.guards_its_message and not (stored.finished or stored.status)
+            if stored.status in (None, "waiting") and not (is_lost or await is_cancelled(storage, key)):
                 given = await self._injected(run)
                 given = {name: value for name, value in given.items() if name in found[0].runnable.signature.parameters}
                 call = call_again(found[0].runnable, stored, NO_OPTIONS._replace(launch=Launch()), given)
@@ -171,6 +174,8 @@ class Recovery:
                 return stored.run_id
             if await is_cancelled(storage, key):
                 await end_if_cancelled(storage, key, lease)
+            elif is_lost:
+                await end_idle_run(storage, key, lease, "failed", ResumeError(_MESSAGE_IS_LOST))
             await storage.put(sibling_key(key, "open"), None)
             return None
         finally:

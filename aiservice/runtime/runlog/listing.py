@@ -190,7 +190,8 @@ async def found_at(
     first, last = await asyncio.gather(storage.store.read(key, 0, 1), storage.store.read(key, -1))
     with suppress(*[StoreError] * is_listing):  # One corrupt run must not hide all the others.
         runnable = named.get((call := CALL.decode(first[0]))["name"]) if first and last else None
-        if runnable and not storage.has_expired(HEADING.decode(last[0]), call["name"]):
+        has_expired = runnable and storage.has_expired(HEADING.decode(last[0]), call["name"])
+        if runnable and (not has_expired or (await states(storage.store, [key]))[0].is_held):
             return FoundRun(runnable, storage, key, call), last[0]
     return None
 

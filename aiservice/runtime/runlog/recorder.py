@@ -10,6 +10,7 @@ These hold for every run that has such a log:
 
 import asyncio
 import logging
+import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -73,6 +74,7 @@ class Recorder:
         """The newest `Partial`. Each holds all of the one before, so one is stored for each batch."""
         self._last: Event | None = None
         self.failure: BaseException | None = None
+        self.is_cancelled = False
         self._gap = _FOLLOWED_BATCH_SECONDS if self._launch and self._launch.is_followed else _BATCH_SECONDS
         self._written, self._has_written, self._is_due, self._is_closed = time.monotonic(), False, False, False
         self._held = AsyncExitStack()
@@ -105,7 +107,9 @@ class Recorder:
         run, key = self._run, sibling_key(self._key, "open")
         if not (self._journal.past.call and await self._storage.store.read(key, 0, 1)):
             memory_id = run.call.runnable.memory_id_in(run.call.arguments) if run.call.runnable else None
-            await self._storage.put(key, OPEN.encode({"run_id": run.id, "memory_id": memory_id}))
+            await self._storage.put(
+                key, OPEN.encode({"run_id": run.id, "memory_id": memory_id, "turn_id": run.call.options.turn_id})
+            )
 
     async def _write_call(self) -> None:
         run, record = self._run, self._journal.call_record(self._run)
@@ -113,7 +117,7 @@ class Recorder:
         record["is_buffered"], record["untrusted"] = not self._journal.durable or None, sorted(run.untrusted) or None
         await self._append([with_terms(CALL.encode(record), self._storage.retain)], [])
         # Another process can go on only from the message as input guardrails leave it, which is the next write.
-        if not (run.call.runnable and run.call.runnable.is_answered_by_model and run.call.runnable.guarded):
+        if not (run.call.runnable and run.call.runnable.guards_its_message):
             self._tell_launcher()
 
     def _tell_launcher(self) -> None:
@@ -131,6 +135,7 @@ class Recorder:
 
         def on_cancel(state: LogState | Exception) -> None:
             if isinstance(state, LogState) and state.length:
+                self.is_cancelled = self._journal.is_over = True
                 with suppress(RuntimeError):  # The loop has closed.
                     loop.call_soon_threadsafe(cancel)
 
@@ -149,7 +154,6 @@ class Recorder:
         except TimeoutError:
             if not stop.expired():
                 raise
-        self._journal.is_over = True
         raise Cancelled
 
     # What the run gives it, from any thread.
@@ -223,6 +227,8 @@ class Recorder:
             await self._append([], [])
         except StoreError as error:
             self._journal.stop_for(error)
+        except Exception as error:  # Of a user's own store. The next write carries these events.
+            _log.warning("Events of the run %s could not be stored yet: %s", self._run.id, type(error).__name__)
 
     async def append(self, records: list[bytes]) -> None:
         """Write records of the journal, after the events that came before them."""
@@ -238,17 +244,19 @@ class Recorder:
                 self._snapshot = None
                 self._entries.append((self._run.origin, {"type": "output", **value_entry(snapshot, self._chunk)}))
             entries = [self._entries.popleft() for _ in range(len(self._entries))]
-            self._spent += (usages := [self._usages.popleft() for _ in range(len(self._usages))])
+            usages = [self._usages.popleft() for _ in range(len(self._usages))]
             record = EventsRecord(type="events", entries=with_origins(entries), usage=total(usages) if usages else None)
-            record["status"], record["total"] = status, total(self._spent) if status else None
+            record["status"], record["total"] = status, total(self._spent + usages) if status else None
             own = [with_terms(EVENTS.encode(record), self._storage.retain)] if entries or usages else []
             length, self._written, self._has_written = self.lease.length, time.monotonic(), True
             try:
                 await self._storage.store.append(self._key, [*before, *own, *after], self.lease)
-            except asyncio.CancelledError:
+            finally:
                 if self.lease.length == length:
                     self._entries.extendleft(reversed(entries))
-                raise
+                    self._usages += usages
+                else:
+                    self._spent += usages
         finally:
             _writers.leave(self._turn, ticket)
         changed(self._storage.store, self._key)
@@ -261,10 +269,10 @@ class Recorder:
                 async with self._held:
                     if status and self._last:
                         self._entries.append((self._last.origin, entry_of(self._last, self._value)))
-                    if not self._may_be_refused or status:
+                    if self.lease.length and (status or not self._is_refused):
                         await self._append([], [], status)
                     self._is_closed = True
-                    if self._is_started and (status or self._is_as_it_was):
+                    if self._is_started and (status or self._is_as_it_was or not self.lease.length):
                         await storage.put(sibling_key(self._key, "open"), None)
                 if status == "waiting":  # Whoever cancelled it just now could not take the lease.
                     await end_if_cancelled(storage, self._key)
@@ -275,6 +283,10 @@ class Recorder:
                 changed(storage.store, self._key)
                 if self.lease.length:
                     self._tell_launcher()
+
+    @property
+    def _is_refused(self) -> bool:
+        return isinstance(self.failure, ResumeError | StoreError) and self._may_be_refused
 
     @property
     def _is_as_it_was(self) -> bool:
@@ -291,9 +303,18 @@ class Recorder:
             return None
         if isinstance(failure, ResumeError) and self._may_be_refused:
             return None
-        if self._is_started and not isinstance(failure, Exception | BaseExceptionGroup):
+        if self._is_started and _is_shutdown(failure):
             return None
         if journal.requests and self._run.step.halted and not journal.refusal:
             self._last = e.PausedEvent(list(journal.requests.values()), origin=self._run.origin)
             return "waiting"
         return "cancelled" if isinstance(failure, Cancelled | asyncio.CancelledError) else "failed"
+
+
+def _is_shutdown(failure: BaseException) -> bool:
+    """Users' code may raise these itself, and would do so again after a takeover."""
+    if isinstance(failure, asyncio.CancelledError):
+        return bool((task := asyncio.current_task()) and task.cancelling())
+    if isinstance(failure, SystemExit):  # A signal's handler runs on the main thread.
+        return threading.current_thread() is threading.main_thread()
+    return not isinstance(failure, Exception | BaseExceptionGroup)

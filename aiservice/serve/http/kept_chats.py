@@ -48,16 +48,17 @@ class KeptChat:
             raise Refused(422, "messages: the last one must be the user's, and not empty.")
         turn_id, others = _checked(last.id, "The last message"), body.arguments_among(endpoint.signature.parameters)
         sent = others | arguments_for(endpoint, message) | {endpoint.memory_id or "": self._id}
-        call = endpoint.prepare(
-            self._caller, sent, run_id=new_id(), launch=Launch(is_followed=True), turn_id=turn_id, **options
-        )
-        if await self._log.position_of(turn_id) is not None:
-            if not may_replace:  # As when a proxy sends a request twice.
-                raise Refused(
-                    409, "messages: the last one has been sent before. Resume its stream, or regenerate.", ResumeError
-                )
+        options = {"turn_id": turn_id, "is_new_turn": not may_replace, **options}
+        call = endpoint.prepare(self._caller, sent, run_id=new_id(), launch=Launch(is_followed=True), **options)
+        position = await self._log.position_of(turn_id)
+        if not may_replace and (position is not None or turn_id in (await self._under_way()).values()):
+            # As when a proxy sends a request twice. If both come at once, the later turn refuses itself.
+            raise Refused(
+                409, "messages: the last one has been sent before. Resume its stream, or regenerate.", ResumeError
+            )
+        if position is not None:
             with telling_why():
-                await self._log.refuse_if_waiting()
+                await self._log.refuse_if_waiting(position)
         return self._feed(await send_off(endpoint, call, self._caller)), turn_id
 
     async def turns(self) -> list[StoredTurn]:
@@ -72,7 +73,7 @@ class KeptChat:
         """The answer that a page which has just loaded the turns may lack, with its turn's id."""
         under_way, records = await self._under_way(), await self._log.records()
         turns = turns_in(records) | unfinished_in(records)
-        for run_id in under_way[-1:] or [turns[at].run_id or "" for at in sorted(turns)[-1:]]:
+        for run_id in [*under_way][:1] or [turns[at].run_id or "" for at in sorted(turns)[-1:]]:
             with suppress(UnknownId):  # It is a call of another method, or has been deleted.
                 found, run = await self._runs.find(run_id), await self._runs.get(run_id)
                 has_just_ended = run.place is not None and run.place[0] > time.time() - _JUST_ENDED_SECONDS
@@ -88,16 +89,13 @@ class KeptChat:
             with suppress(ResumeError):
                 await (await self._runs.find(run_id)).cancel()
 
-    async def _under_way(self) -> list[str]:
-        """The ids of the chat's started runs, oldest first. A run that waits for its turn is in no conversation yet."""
+    async def _under_way(self) -> dict[str, str | None]:
+        """The chat's started runs, oldest first, with their turns' ids. One that is in line is in no log yet."""
         storage = self._log.storage
         keys = await storage.store.keys(storage.key("open", self._caller.scope))
         runs = [OPEN.decode(first) for key in keys for first in await storage.store.read(key, 0, 1)]
-        return [
-            run["run_id"]
-            for run in sorted(runs, key=lambda run: run["at"])
-            if run.get("memory_id") == self._log.session
-        ]
+        own = [run for run in sorted(runs, key=lambda run: run["at"]) if run.get("memory_id") == self._log.session]
+        return {run["run_id"]: run.get("turn_id") for run in own}
 
     def _feed(self, run_id: str) -> RedactedRun:
         run = self._runs.attach(run_id, 0, self._endpoint.runnable)
