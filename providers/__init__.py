@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
-from aiservice.core.embeddings import ReportTokens
+from aiservice.core.embeddings import TextsGate
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.core.model import Gate, OutputMode, Provider, Publish, Request, Schema, check_keywords
 from aiservice.core.reply import Reply
@@ -92,21 +92,17 @@ def connect(
     return provider
 
 
-def remote_embedders(
-    model: str, report: ReportTokens, **keywords: Any
-) -> "Callable[[int | None, bool], RemoteEmbedder]":
+def remote_embedders(model: str, gate: TextsGate, **keywords: Any) -> "Callable[[int | None, bool], RemoteEmbedder]":
     """Makes the model's embedder from its dimensions, and whether it is sent a task prefix."""
     from .embeddings import RemoteEmbedder
 
-    return partial(RemoteEmbedder, _transport(model, **keywords), report)
+    return partial(RemoteEmbedder, _transport(model, **keywords), gate)
 
 
-def remote_reranker(
-    model: str, report: ReportTokens, **keywords: Any
-) -> Callable[[str, list[str]], Awaitable[list[float]]]:
+def remote_reranker(model: str, gate: TextsGate, **keywords: Any) -> Callable[[str, list[str]], Awaitable[list[float]]]:
     from .reranking import scores
 
-    return partial(scores, _transport(model, **keywords), report)
+    return partial(scores, _transport(model, **keywords), gate)
 
 
 def moderator(model: str, **keywords: Any) -> Callable[[str], Awaitable[tuple[str, ...] | None]]:

@@ -8,7 +8,6 @@ from aiservice.core.jsontext import JsonObject, mend_surrogates
 from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.model import OutputMode, Request, Schema, Settings
 from aiservice.core.reply import Reply
-from aiservice.core.usage import Usage
 
 from .endpoints import Endpoint
 from .failures import page_text, shorten
@@ -122,15 +121,3 @@ def alternatives_asked(settings: Settings) -> int | None:
     """The number in `logprobs=`, if it is one."""
     asked = settings.get("logprobs")
     return None if isinstance(asked, bool) else asked or None
-
-
-def usage_of(*counts: Any) -> Usage:
-    """From a vendor's numbers in the order of `Usage`, any of which may be missing."""
-    numbers: list[Any] = [int(count or 0) for count in counts]
-    return Usage(*numbers)
-
-
-def wants_whole_prompt_cached(request: Request) -> bool:
-    """Writing to a cache costs extra, so by default only a conversation that is going on asks for it."""
-    asked = request.settings.get("prompt_cache")
-    return asked if asked is not None else any(message.role == "assistant" for message in request.messages)

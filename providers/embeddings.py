@@ -6,13 +6,14 @@ import struct
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from aiservice.core.embeddings import Embeddings, ReportTokens
+from aiservice.core.embeddings import Counted, Embeddings, TextsGate
 from aiservice.core.errors import DefinitionError
 from aiservice.core.jsontext import JsonObject
-from aiservice.core.usage import Usage
+from aiservice.core.usage import Usage, total
 
 from .dialect import Reported, Unreadable
 from .endpoints import Endpoint, google_path, is_own_host
@@ -152,7 +153,7 @@ def _form(endpoint: Endpoint, size: int | None, task_prefix: bool) -> _Form:
 
 
 class RemoteEmbedder:
-    def __init__(self, transport: Transport, report: ReportTokens, dimensions: int | None, task_prefix: bool) -> None:
+    def __init__(self, transport: Transport, gate: TextsGate, dimensions: int | None, task_prefix: bool) -> None:
         endpoint = transport.endpoint
         self.takes_task_prefix = bool(re.match(r"(gemini|vertex):(models/)?gemini-embedding-[2-9]", endpoint.name))
         if task_prefix and not self.takes_task_prefix:
@@ -160,7 +161,7 @@ class RemoteEmbedder:
         # A repository knows its vectors by this name, and must not mix those with a prefix and those without.
         self.name = f"{endpoint.name} with task_prefix" if task_prefix else endpoint.name
         self._transport, self._form = transport, _form(endpoint, dimensions, task_prefix)
-        self._dimensions, self._task_prefix, self._report = dimensions, task_prefix, report
+        self._dimensions, self._task_prefix, self._gate = dimensions, task_prefix, gate
 
     async def embed(self, texts: list[str], query: bool) -> Embeddings:
         if self._task_prefix:
@@ -170,7 +171,6 @@ class RemoteEmbedder:
         async def work() -> None:
             for number, batch in waiting:
                 done[number] = await self._embed_batch(batch, query)
-                self._report(done[number][1], batch)
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -179,7 +179,7 @@ class RemoteEmbedder:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         embeddings = Embeddings(vector for number in sorted(done) for vector in done[number][0])
-        embeddings.usage = Usage(sum(tokens for _, tokens in done.values()))
+        embeddings.usage = total([usage for _, usage in done.values()])
         return embeddings
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:
@@ -195,8 +195,10 @@ class RemoteEmbedder:
         if batch:
             yield batch
 
-    async def _embed_batch(self, texts: list[str], query: bool) -> tuple[list[list[float]], int]:
-        async def read(response: Response) -> tuple[list[list[float]], int]:
+    async def _embed_batch(self, texts: list[str], query: bool) -> tuple[list[list[float]], Usage]:
+        counted = Counted()
+
+        async def read(response: Response) -> list[list[float]]:
             body = await read_json(response)
             try:
                 vectors = [self._vector(each) for each in _vectors(body)]
@@ -204,10 +206,12 @@ class RemoteEmbedder:
                 raise Reported(body) from None
             if len(vectors) != len(texts):
                 raise Unreadable(f"sent {len(vectors)} vectors for {len(texts)} texts.")
-            return vectors, billed_tokens(body) or int(response.headers.get("x-amzn-bedrock-input-token-count", 0))
+            counted.tokens = billed_tokens(body) or int(response.headers.get("x-amzn-bedrock-input-token-count", 0))
+            return vectors
 
         form = self._form.for_one if self._form.for_one and len(texts) == 1 else self._form
-        return await self._transport.ask(form.path, _without_none(form.body(texts, query)), read)
+        body, gate = _without_none(form.body(texts, query)), partial(self._gate, texts, counted)
+        return await self._transport.ask(form.path, body, read, gate), counted.usage
 
     def _vector(self, sent: str | list[float]) -> list[float]:
         if not isinstance(sent, str):

@@ -13,6 +13,7 @@ from .traits import Traits
 _PAI = "pydantic-ai 2.85"
 _OPENAI = f"{_PAI}, profiles/openai.py"
 _OPENAI_API = f"{_PAI}, providers/openai.py"
+_OPENAI_SDK = "openai 3.77, types/responses/response_create_params.py"
 _CLAUDE = f"{_PAI}, profiles/anthropic.py"
 _GOOGLE = f"{_PAI}, profiles/google.py"
 _GOOGLE_API = f"{_PAI}, models/google.py"
@@ -49,6 +50,8 @@ def _row(since: str, source: str, variant: str = "", at: str = "", **traits: Any
 FAMILIES: dict[str, list[Row]] = {
     "gpt": [
         _row("3", _OPENAI, reasons=False),
+        _row("3", _OPENAI_SDK, takes_late_system=True),
+        _row("5.6", _OPENAI_SDK, caches_at_marks=True),
         _row("5", _OPENAI, reasons=True, efforts=("minimal", *_LEVELS), token_limit_field="max_completion_tokens"),
         _row("5", _OPENAI, "pro", efforts=("high",)),
         _row("5.1", _OPENAI, efforts=("none", *_LEVELS)),

@@ -143,8 +143,10 @@ def _for_settings(said: str, request: Request, traits: Traits) -> Iterator[Remed
                 remedy = replace(remedy, traits=learned if reasoning else learned | {"thinks_by_default": True})
             yield remedy
     for path in sorted(OPTIONAL_FIELDS):
-        if re.search(rf"(?<![\w.]){re.escape(path)}\b", said):
+        if re.search(rf"(?<!\w)(?<!\w\.){re.escape(path)}\b", said):
             yield Remedy(path, f"does not take {path}, so it is sent without", {"refuses": traits.refuses | {path}})
+    if re.search(r"cache.?point", said):
+        yield Remedy("cache_point", "refused a cache point, so it is sent none", {"caches_system": False})
     if "max_completion_tokens" in said:
         other = "max_completion_tokens" if "max_tokens" in said else "max_tokens"
         yield Remedy("token_limit", f"takes its limit as {other}", {"token_limit_field": other})

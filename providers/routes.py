@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from aiservice.core.jsontext import JsonObject, as_text, encode
-from aiservice.core.messages import with_instruction
+from aiservice.core.messages import Message, with_instruction
 from aiservice.core.model import Request
 
 from . import prompts
+from .caching import OPENAI_MARK_FIELDS
 from .claude import BINDING_BETA
 from .credentials import Headers
 from .dialect import Dialect, is_forced
@@ -49,6 +50,8 @@ class ApiRoute:
 
     def encode(self, request: Request) -> Encoded:
         fitted = _fitted(request, self.traits)
+        if fitted.note and not self.reader.abilities.late_system:
+            fitted = _with_note_as_users(fitted)
         messages = adapt(fitted.messages, self.reader, request.given_media)
         if not are_same(messages, fitted.messages):
             fitted = replace(fitted, messages=messages)
@@ -62,7 +65,9 @@ class ApiRoute:
         return Encoded(self, self.dialect.path(stream), encode(body), untold)
 
 
-OPTIONAL_FIELDS = frozenset({"stream_options", "include", "reasoning.summary", "cache_control"})
+OPTIONAL_FIELDS = frozenset(
+    {"stream_options", "include", "reasoning.summary", "cache_control", "prompt_cache_key", *OPENAI_MARK_FIELDS}
+)
 """Fields that we add of our own accord, and that change no answer."""
 
 
@@ -115,6 +120,14 @@ def _fitted(request: Request, traits: Traits) -> Request:
         messages = with_instruction(request.messages, asked) if asked else request.messages
         request = replace(request, messages=messages, output=None, json_mode=False)
     return request
+
+
+def _with_note_as_users(request: Request) -> Request:
+    messages = list(request.messages)
+    at = next((at for at, message in enumerate(messages[:-1]) if message is request.note), None)
+    if at is not None and messages[at + 1].role == "user":
+        messages[at : at + 2] = [Message.user(prompts.NOTE.format(text=messages[at].text), *messages[at + 1].parts)]
+    return replace(request, messages=messages, note=None)
 
 
 def _merged(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:

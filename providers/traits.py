@@ -57,12 +57,16 @@ class Traits:
     """Otherwise an optional value is marked `nullable`, as in OpenAPI 3.0."""
     caches_instructions: bool = True
     """Otherwise the Responses API caches a system message only as a part of the input."""
+    takes_late_system: bool = False
+    """Many chat templates refuse or drop a system message that is not the first."""
+    caches_at_marks: bool = False
+    """OpenAI writes its cache only at a `prompt_cache_breakpoint` and at the request's end, and charges for that."""
     takes_images: bool = False
     """Even at a vendor whose other models take none."""
     media_in_results: bool = True
     """On Bedrock."""
     caches_system: bool = False
-    """Bedrock takes a cache point after the system message."""
+    """Bedrock takes cache points."""
 
     # The reply.
     thinks_first: bool = False

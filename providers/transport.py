@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -87,9 +87,20 @@ class Transport:
                 await response.close()
         raise failure  # Out here, so that it has no link to the original, which may hold the request's headers.
 
-    async def ask(self, path: str, body: object, read: Callable[[Response], Awaitable[T]]) -> T:
+    async def ask(
+        self,
+        path: str,
+        body: object,
+        read: Callable[[Response], Awaitable[T]],
+        gate: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
+    ) -> T:
         """With retries, for an answer that nobody sees until it is whole."""
-        attempt = partial(self.post, path, self.headers({}), encode(body), read)
+        headers, data = self.headers({}), encode(body)
+
+        async def attempt() -> T:
+            async with gate():
+                return await self.post(path, headers, data, read)
+
         return await with_retries(self.endpoint.name, attempt, self.max_retries)
 
     def _without_secrets(

@@ -7,7 +7,6 @@ from itertools import takewhile
 from typing import Any
 
 from aiservice.agents import prompts
-from aiservice.agents.recap import fitted
 from aiservice.agents.toolsets import planning
 from aiservice.chat.model import ChatModel
 from aiservice.core.errors import ContextLengthError, DefinitionError, ToolError
@@ -15,6 +14,7 @@ from aiservice.core.jsontext import as_text
 from aiservice.core.messages import Message
 from aiservice.core.model import Request
 from aiservice.core.tokens import estimate_tokens, tokens_in
+from aiservice.memory.shortening import fitted
 from aiservice.memory.summary import transcript_line
 from aiservice.runtime.context import RunContext, this_run
 from aiservice.runtime.current import emit
@@ -114,11 +114,8 @@ class Compaction:
                     await self._summarise(run, request, memo, head, old)
                     head, rounds = self._view(request, memo)
                 head = _newest_turns(head, room - _size(request, [], rounds))
-            tools = [each for each in request.tools if memo.large or each is not self.tool.schema]
             try:
-                return await proceed(
-                    replace(request, messages=[*head, *(m for each in rounds for m in each)], tools=tools)
-                )
+                return await proceed(replace(request, messages=[*head, *(m for each in rounds for m in each)]))
             except ContextLengthError:  # Its window is smaller than we were told.
                 smaller = min(memo.window, _size(request, head, rounds)) * 2 // 3
                 if not (rounds or memo.summary) or smaller < _SMALLEST_WINDOW:
@@ -144,7 +141,9 @@ class Compaction:
             after = list(takewhile(lambda each: each.role != "tool", reversed(messages)))
             rounds = [after[::-1]] if after else []
         task = Message.user(*memo.task.parts, prompts.EARLIER_STEPS.format(summary=memo.summary))
-        return [*(each for each in messages[:1] if each.role == "system"), task], rounds[::-1]
+        return [*(each for each in messages[:1] if each.role == "system"), *filter(None, [request.note]), task], rounds[
+            ::-1
+        ]
 
     async def _summarise(
         self, run: RunContext, request: Request, memo: _Memo, head: list[Message], rounds: list[list[Message]]
@@ -175,15 +174,18 @@ def _too_old(rounds: list[list[Message]], window: int) -> list[list[Message]]:
 
 
 def _newest_turns(head: list[Message], room: int) -> list[Message]:
-    """Without those of a session's earlier turns that do not fit."""
+    """Without those of a session's earlier turns that do not fit. They go in steps, so that the start lasts."""
     system = [each for each in head[:1] if each.role == "system"]
-    start, room = len(system), room - tokens_in(system)
-    for position in reversed(range(start, len(head))):
-        room -= tokens_in([head[position]])
-        if head[position].role == "user":
-            if room < 0 and start > len(system):
+    if (excess := tokens_in(head) - room) <= 0:
+        return head
+    step, start = max(room // 2, 1), len(system)
+    excess += -excess % step
+    for position in range(start, len(head)):
+        if head[position].role == "user":  # With the note before it, if it has one.
+            start = position - (position > len(system) and head[position - 1].role == "system")
+            if excess <= 0:
                 break
-            start = position
+        excess -= tokens_in([head[position]])
     return [*system, *head[start:]]
 
 

@@ -5,12 +5,12 @@ from functools import partial
 from string import ascii_letters
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from aiservice.chat.metering import Metering
 from aiservice.chat.providers import providers
-from aiservice.core.embeddings import Embedder, Embeddings, ReportTokens
+from aiservice.core.embeddings import Embedder, Embeddings
 from aiservice.core.errors import ContextLengthError, DefinitionError, require_extra
 from aiservice.core.jsontext import mend_surrogates
-from aiservice.core.prices import Price
-from aiservice.core.tokens import estimate_tokens
+from aiservice.core.store import Store
 from aiservice.core.usage import NO_USAGE, Usage
 from aiservice.runtime.context import report_usage
 from aiservice.runtime.sync.channel import run_sync
@@ -76,6 +76,9 @@ def embedding_model(
     timeout: float | None = 600,
     max_retries: int = 2,
     price: float | None = None,
+    rpm: float | None = None,
+    tpm: float | None = None,
+    store: Store | str | None = None,
 ) -> EmbeddingModel:
     """An embedding model by its `vendor:name`, or `local`.
 
@@ -89,7 +92,7 @@ def embedding_model(
         return EmbeddingModel(_LocalEmbedder(model), window=window)
     transport = {"headers": headers, "http_client": http_client, "timeout": timeout, "max_retries": max_retries}
     embedder = providers.remote_embedders(
-        model, _reporter(model, price), base_url=base_url, api_key=api_key, **transport
+        model, Metering(model, price, rpm, tpm, store), base_url=base_url, api_key=api_key, **transport
     )
     made = EmbeddingModel(remote := embedder(dimensions, bool(task_prefix)), dimensions, window)
     if task_prefix is None and remote.takes_task_prefix:
@@ -104,12 +107,20 @@ def reranker_model(
     api_key: str | Callable[[], str | Awaitable[str]] | None = None,
     headers: Mapping[str, str] | None = None,
     price: float | None = None,
+    rpm: float | None = None,
+    tpm: float | None = None,
+    store: Store | str | None = None,
     **keywords: Any,
 ) -> Reranker:
-    """`local`, or a `vendor:name` with a `/rerank` endpoint. It also takes `http_client`, `timeout`, `max_retries`."""
+    """`local`, or a `vendor:name` with a `/rerank` endpoint. Its keywords are those of `embedding_model`."""
     if not _is_local(model, base_url or api_key or headers):
         return providers.remote_reranker(
-            model, _reporter(model, price), base_url=base_url, api_key=api_key, headers=headers, **keywords
+            model,
+            Metering(model, price, rpm, tpm, store),
+            base_url=base_url,
+            api_key=api_key,
+            headers=headers,
+            **keywords,
         )
     load = partial(providers.local_cross_encoder, model.partition(":")[2])
 
@@ -118,16 +129,6 @@ def reranker_model(
         return [await to_thread(partial(score, mend_surrogates(text))) for text in texts]
 
     return scores
-
-
-def _reporter(model: str, price: float | None) -> ReportTokens:
-    tariff = model if price is None else Price(price, 0)
-
-    def report(tokens: int, texts: list[str]) -> None:
-        usage = Usage(tokens or sum(map(estimate_tokens, texts)), is_estimated=not tokens)
-        report_usage(model, usage.priced(tariff))
-
-    return report
 
 
 def _is_local(model: str, remote_keywords: object) -> bool:

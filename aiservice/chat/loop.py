@@ -27,6 +27,7 @@ from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.messages import Message, ToolCall, with_instruction, written_arguments
 from aiservice.core.model import ModelReply, Provider, Request, Settings
 from aiservice.core.usage import total
+from aiservice.memory.shortening import halved
 from aiservice.memory.windows import Turns
 from aiservice.output import prompts
 from aiservice.output.strategy import Strategy
@@ -175,10 +176,18 @@ class Loop:
             settings = self._settings
             if not self._first_round and settings.get("tool_choice") != "none":
                 settings = settings | {"tool_choice": None}
-            messages = [*self._system, *chain.from_iterable(self._history), *self._sent]
-            if run_tools.instructions:
-                messages = with_instruction(messages, "\n\n".join(run_tools.instructions))
+            messages, note, instructions = [*self._system], None, run_tools.instructions
+            if self._history:
+                messages += chain.from_iterable(self._history)
+                note = Message.system("\n\n".join(run_tools.notes)) if run_tools.notes else None
+            elif run_tools.notes:
+                instructions = instructions + run_tools.notes
+            messages += [note, *self._sent] if note else self._sent
+            if instructions:
+                messages = with_instruction(messages, "\n\n".join(instructions))
             request = Request(self._provider, messages, settings, run_tools.schemas, stream=run.events.wants_deltas)
+            request.note, request.has_passing_parts = note, bool(note or self._config.retrieval)
+            request.conversation = self._said.session and (run.call.options.scope, self._said.session)
             request.server_tools, request.answer_in = run_tools.server_tools, self._strategy.answer_in
             request.given_media = self._given_media
             request.parse = self._output.parse if self._output else str
@@ -198,7 +207,7 @@ class Loop:
                 "%s failed (%s), so the run %s falls back on %s.", failed, cause, self._run.id, self._provider.name
             )
         elif too_long and self._history:
-            self._history = self._history[(len(self._history) + 1) // 2 :]
+            self._history = halved(self._history)
         else:
             return False
         return True

@@ -57,15 +57,15 @@ def _is_tag(value: object) -> bool:
     return math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int)
 
 
-def options(**keywords: Unpack[OptionKeywords]) -> "_Block":
+def options(**keywords: Unpack[OptionKeywords]) -> "OptionsBlock":
     """Override the model and settings of the calls written inside, even if their streams are read later.
 
     Only `scope`, `tags` and `limits` pass on to the calls that tools make. As a decorator, it is `with_options`.
     """
-    return _Block(options_from(keywords, "options()"))
+    return OptionsBlock(options_from(keywords, "options()"))
 
 
-class _Block:
+class OptionsBlock:
     def __init__(self, given: Options) -> None:
         self._given, self._is_identity = given, bool(given.scope or given.model)
 

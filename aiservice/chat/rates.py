@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -79,16 +79,21 @@ class RateLimiter:
     def _store(self) -> Store:
         return (WORKERS_STORE.get() if self._is_private else None) or self._own_store
 
-    @asynccontextmanager
-    async def __call__(self, request: Request, reply: Reply) -> AsyncIterator[None]:
-        """Around each attempt."""
+    def __call__(self, request: Request, reply: Reply) -> AbstractAsyncContextManager[None]:
+        """Around each attempt at a chat request."""
         asked = (
             tokens_in(request.messages) + sum(estimate_tokens(as_text(each.json)) for each in request.tools)
             if self._tpm
             else 0
         )
+        output = min(request.settings.get("max_tokens") or 256, 4096)
+        return self.turn(asked, output, lambda: reply.usage.total_tokens if reply.usage else 0)
+
+    @asynccontextmanager
+    async def turn(self, asked: int, output: int, counted: Callable[[], int]) -> AsyncIterator[None]:
+        """Around any attempt, with the estimates of its tokens. `counted` gives the provider's count, or 0."""
         more = self._beyond_estimate
-        reserved = max(1, asked + (min(request.settings.get("max_tokens") or 256, 4096) if more is None else more))
+        reserved = max(1, asked + (output if more is None else more))
         await self._wait_for_room(reserved)
         hold, used = 0.0, reserved
         try:
@@ -97,8 +102,8 @@ class RateLimiter:
             hold, used = time.time() + min(error.retry_after or 1, 120) if error.retryable else 0, 0
             raise
         finally:
-            if reply.usage:
-                used, more = reply.usage.total_tokens, self._beyond_estimate
+            if counted():
+                used, more = counted(), self._beyond_estimate
                 self._beyond_estimate = used - asked if more is None else 0.8 * more + 0.2 * (used - asked)
             if self._tpm and used != reserved:
                 self._corrections.append(_seconds(used, self._tpm) - _seconds(reserved, self._tpm))

@@ -113,7 +113,7 @@ class _ProviderCall:
             has_counts = reply.usage is not None and not (was_cut_off and not reply.finish_reason)
             message = reply.close()
             told = reply.usage if has_counts or not (answered or was_cut_off) else _estimated(request, reply, message)
-            usage = told.priced(provider.tariff) if told else NO_USAGE
+            usage = told.priced(provider.tariff, **_fees(reply)) if told else NO_USAGE
             if told:
                 reply.events.append(UsageEvent(usage, origin=reply.origin))
             if answered and not has_counts:  # Such a provider's calls cannot be held to a limit.
@@ -128,6 +128,11 @@ class _ProviderCall:
         return ModelReply(message, reply.finish_reason, usage, reply.raw, held, logprobs=reply.logprobs or None)
 
 
+def _fees(reply: Reply) -> dict[str, int]:
+    """What the vendor's own tools cost is known only for the calls that it has counted."""
+    return {"unpriced": 1} if reply.server_calls > reply.counted_server_calls else {}
+
+
 def _estimated(request: Request, reply: Reply, said: Message) -> Usage:
     """Some providers count the prompt as they begin, and the reply only at its end."""
     schemas = [*request.tools, *filter(None, [request.output])]
@@ -136,4 +141,4 @@ def _estimated(request: Request, reply: Reply, said: Message) -> Usage:
     )
     known = reply.usage or NO_USAGE
     written = max(known.output_tokens, tokens_in([said]) if said.parts else 0)
-    return replace(known, input_tokens=known.input_tokens or asked, output_tokens=written, is_estimated=True)
+    return replace(known, input_tokens=known.input_tokens or asked, output_tokens=written, bills=(), is_estimated=True)

@@ -1,12 +1,23 @@
 """Vectors for texts, whoever makes them."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from aiservice.core.usage import NO_USAGE, Usage
 
-ReportTokens: TypeAlias = Callable[[int, list[str]], None]
-"""Is told of each request that was answered: the tokens that its provider counted, or 0, and its texts."""
+
+@dataclass
+class Counted:
+    """Of one request: the tokens that its provider has counted, or 0, and the usage that is made of that."""
+
+    tokens: int = 0
+    usage: Usage = NO_USAGE
+
+
+TextsGate: TypeAlias = Callable[[list[str], Counted], AbstractAsyncContextManager[None]]
+"""Is around each attempt at a request with those texts."""
 
 
 class Embeddings(list[list[float]]):

@@ -1,6 +1,6 @@
 """What the chat core asks of a model, whoever serves it."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -102,6 +102,12 @@ class Request:
     """The usage of each time that it, or a copy of it, was sent."""
     unshown: Sequence[Message] = ()
     """Those of its messages that guardrails keep from all but the provider."""
+    note: Message | None = None
+    """Among its messages, a system message that follows the history, because it is for this turn alone."""
+    conversation: Hashable = None
+    """Is equal for the requests of one stored conversation."""
+    has_passing_parts: bool = False
+    """Whether later turns will see this one otherwise, such as without its note or its sources."""
     received: list[Any] = field(default_factory=list, repr=False)
     """What the provider answered each time, as `ModelReply.raw` has it."""
 

@@ -1,8 +1,8 @@
 """What tokens cost, in US dollars."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
 from aiservice.core.errors import DefinitionError, require_extra
 
@@ -14,6 +14,15 @@ _IN_GENAI_PRICES = {
     "bedrock": "aws",
     "xai": "x-ai",
 }
+_OWN_RATES = (
+    ("web_searches", "web_searches_kcount"),
+    ("output_image_tokens", "output_image_mtok"),
+    ("output_audio_tokens", "output_audio_mtok"),
+    ("cache_write_1h_tokens", "cache_write_1h_mtok"),
+)
+"""The units that never cost what plain tokens do."""
+
+BATCH, _BATCH_SHARE = "batch", 0.5
 
 
 @dataclass(frozen=True)
@@ -43,30 +52,40 @@ class Bill(NamedTuple):
     output: int
     cached: int
     cache_write: int
+    details: tuple[tuple[str, int | float | str], ...] = ()
+    """By name: the vendor's own `cost`, its `tier`, `unpriced` if a fee is not known, or a unit of genai-prices."""
+
+    def with_details(self, **details: float | str) -> "Bill":
+        return self._replace(details=tuple((dict(self.details) | details).items()))
 
 
 @lru_cache(maxsize=4096)
 def cost_of(bill: Bill) -> float | None:
-    price = bill.tariff
+    price, details = bill.tariff, dict(bill.details)
+    own, tier = details.pop("cost", None), details.pop("tier", None)
     if isinstance(price, Price):
         rates = [price.input if rate is None else rate for rate in (price.input, price.cached, price.cache_write)]
         counts = bill.input - bill.cached - bill.cache_write, bill.cached, bill.cache_write
-        return (sum(rate * count for rate, count in zip(rates, counts, strict=True)) + price.output * bill.output) / 1e6
+        cost = (sum(rate * count for rate, count in zip(rates, counts, strict=True)) + price.output * bill.output) / 1e6
+        return cost * (_BATCH_SHARE if tier == BATCH else 1)
+    if own is not None:
+        return float(own)
     vendor, _, model = (price or "").partition(":")
-    if vendor in ("", "local", "ollama"):
+    if vendor in ("", "local", "ollama") or "unpriced" in details:
         return None
     require_extra("prices", "Looking a price up (or pass price= to chat_model)", "genai_prices")
     from genai_prices import Usage, calc_price
 
-    usage = Usage(
-        input_tokens=bill.input,
-        output_tokens=bill.output,
-        cache_read_tokens=bill.cached,
-        cache_write_tokens=bill.cache_write,
-    )
+    units: Any = {"input_tokens": bill.input, "output_tokens": bill.output, **details}
+    units |= {"cache_read_tokens": bill.cached, "cache_write_tokens": bill.cache_write}
     try:
-        found = calc_price(usage, model, provider_id=_IN_GENAI_PRICES.get(vendor, vendor))
+        look_up = partial(calc_price, Usage(**units), model, provider_id=_IN_GENAI_PRICES.get(vendor, vendor))
+        found = ordinary = look_up()
+        if tier:
+            found = look_up(price_context=dict.fromkeys(["processing", "service_tier", "speed"], str(tier)))
     except (LookupError, ValueError):
         return None
-    # Some models are listed without any rate.
-    return float(found.total_price) if found.model_price.input_mtok is not None else None
+    # The list passes over what it has no rate for: a tier, a search, or any token of some models.
+    is_listed = [found.model_price.input_mtok is not None, not tier or found.total_price != ordinary.total_price]
+    is_listed += [getattr(found.model_price, rate, None) is not None for unit, rate in _OWN_RATES if unit in details]
+    return float(found.total_price) if all(is_listed) else None

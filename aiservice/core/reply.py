@@ -58,6 +58,9 @@ class Reply:
     because their fragments may interleave.
     """
 
+    server_calls = counted_server_calls = 0
+    """The calls of the vendor's own tools, and how many of them the usage accounts for."""
+
     def __init__(self, origin: Origin, label: str = "", splits_thinking: bool = True) -> None:
         """`label` keeps block ids apart where one step has two replies."""
         self.origin, self._label = origin, label
@@ -156,6 +159,7 @@ class Reply:
 
     def report(self, event: Callable[..., Event], *fields: object) -> None:
         self.begun = True
+        self.server_calls += event is events.ServerToolCall
         self.events.append(event(*fields, origin=self.origin))
 
     def filtered(self, reason: str) -> None:

@@ -29,10 +29,13 @@ class Usage:
         billed = sum(bill.input + bill.output for bill in self.bills)
         return sum(costs, 0.0) if len(costs) == len(self.bills) and billed == self.total_tokens else None
 
-    def priced(self, tariff: Tariff) -> "Usage":
+    def priced(self, tariff: Tariff, **details: float | str) -> "Usage":
         """That of one model call, with what it is charged by."""
         counts = self.input_tokens, self.output_tokens, self.cached_tokens, self.cache_write_tokens
-        return Usage(*counts, self.reasoning_tokens, (Bill(tariff, *counts),), is_estimated=self.is_estimated)
+        bills: Sequence[Bill] = (Bill(tariff, *counts),)
+        if self.bills or details:  # A provider's own bills have its details, and no tariff yet.
+            bills = tuple([bill._replace(tariff=tariff).with_details(**details) for bill in self.bills or bills])
+        return Usage(*counts, self.reasoning_tokens, tuple(bills), is_estimated=self.is_estimated)
 
     @property
     def total_tokens(self) -> int:

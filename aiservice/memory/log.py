@@ -42,6 +42,8 @@ class ConversationLog:
         self._last: tuple[int, TurnRecord] | None = None
         """The newest record that was read under the lease, with the length of the log then."""
         self._terms = storage.retain
+        self.starts: dict[str, int] = {}
+        """Where each window that moves in steps began at the last turn, as far as the log has been read."""
 
     async def records(self) -> list[WholeTurnRecord]:
         """All of them, or none if the conversation has expired."""
@@ -92,6 +94,7 @@ class ConversationLog:
             last = TURN.decode((await self.storage.store.read(self.key, lease.length - 1))[0])
         if self.storage.has_expired(last):
             await delete_conversation(self.storage, self.key, lease)
+            self.starts.clear()
             return True
         # The last record speaks for the whole log, so a later turn never shortens the life of the earlier ones.
         earlier = self.storage.terms_of(last)
@@ -161,8 +164,11 @@ class ConversationLog:
         if min(turns, default=position) >= position:
             await self.storage.put(sibling_key(self.key, "title"), TITLE.encode({"start": lease.length}))
 
-    async def newest_turns(self, start: int, end: int, page: int) -> AsyncGenerator[tuple[int, list[Message]], None]:
-        """The whole turns between two positions, last first, each with its position. It reads only as it is asked."""
+    async def newest_turns(
+        self, start: int, end: int, page: int
+    ) -> AsyncGenerator[tuple[int, list[Message], int], None]:
+        """The whole turns between two positions, last first, with their positions and bytes. It reads on demand."""
+        size = 0
         tail: list[Message] = []  # What `add` appended without a user message belongs to the turn before it.
         standing = Standing(end)
         while end > start:
@@ -173,10 +179,12 @@ class ConversationLog:
                 if self._last is None:
                     self._last = position + 1, record
                 if standing.counts(position, record):
-                    tail = record["messages"] + tail
+                    tail, size = record["messages"] + tail, size + len(records[position - first])
+                    if not self.starts and "starts" in record:
+                        self.starts |= record["starts"]
                     if tail and tail[0].role == "user":
-                        yield position, tail
-                        tail = []
+                        yield position, tail, size
+                        tail, size = [], 0
             end, page = min(first, standing.end), min(2 * page, _PAGE)
 
 

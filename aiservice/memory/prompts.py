@@ -12,3 +12,7 @@ WAITING = (
 )
 FOR_APPROVAL = "- approval of {tool} with {arguments}"
 FOR_ANSWER = "- an answer to: {question}"
+CUT = " [The rest is left out.]"
+STEPS_LEFT_OUT = "[Steps with these tools are left out: {tools}]\n"
+MEDIUM_LEFT_OUT = "[{name}, which is no longer shown]"
+UNFINISHED = "[This was interrupted before it had an answer.]"

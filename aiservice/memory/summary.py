@@ -37,11 +37,13 @@ class Summary:
     async def view(self, past: Past, running: list[Message]) -> Turns:
         """The summary as a first turn, and the turns since. It brings the summary up to date if they do not fit."""
         summary = await _summary_then(past)
-        room, page = self.size - len(running), self.size // 2 + 1
-        turns, edge = await past.newest(room, len, page, summary["end"])
+        room, page, began = self.size - len(running), self.size // 2 + 1, summary["end"]
+        turns, edge = await past.newest(room, len, page, summary["end"], whole=True)
         if edge > summary["end"] and past.write and not past.conversation.has_expired():
-            _, edge = await past.newest(self.size // 4 if self.keep is None else self.keep, len, page, summary["end"])
+            keep = self.size // 4 if self.keep is None else self.keep
+            _, edge = await past.newest(keep, len, page, summary["end"], whole=True)
             summary = await self._catch_up(past, summary, edge)
+        if edge > began:
             turns, _ = await past.newest(room, len, page, summary["end"])
         if not summary["text"]:
             return turns
@@ -54,8 +56,8 @@ class Summary:
             past.conversation,
             deque[tuple[int, list[Message]]](maxlen=_CALLS_PER_TURN * self.size + 1),
         )
-        async for turn in conversation.newest_turns(summary["end"], edge, self.size):
-            oldest.appendleft(turn)
+        async for position, turn, _ in conversation.newest_turns(summary["end"], edge, self.size):
+            oldest.appendleft((position, turn))
         for _ in range(_CALLS_PER_TURN):
             if not oldest or past.write is None:
                 break

@@ -30,6 +30,8 @@ class TurnRecord(Record, total=False):
     """In a record without messages: those from this position up to it no longer count."""
     drops: list[str]
     """Beside `rewound`: the turns that went, and also have a record before that position."""
+    starts: dict[str, int]
+    """By their names, the positions at which the windows that move in steps began."""
 
 
 class WholeTurnRecord(TurnRecord, total=False):

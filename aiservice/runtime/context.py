@@ -228,8 +228,8 @@ def this_run() -> RunContext:
     return run
 
 
-def report_usage(model: str, usage: Usage) -> None:
+def report_usage(model: str, usage: Usage, counted: Usage | None = None) -> None:
     """Count a request that is no step of the current run, such as one for embeddings, and tell its listeners."""
     if (run := enclosing_run()) and (frame := FRAME.get()):
-        run.count(usage, Step("", frame.step))
+        run.count(counted or usage, Step("", frame.step))
         run.events.emit_usage([UsageEvent(usage, origin=run.origin._replace(meta={**run.meta, "model": model}))])

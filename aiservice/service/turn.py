@@ -39,6 +39,9 @@ from aiservice.tools.toolbox import RunTools, Toolbox
 
 _log = logging.getLogger("aiservice")
 
+_MOST_WINDOWS = 4
+"""A `memory=` function may give each turn a window of another size."""
+
 
 class _BeginRecord(StepRecord):
     message: Message
@@ -253,6 +256,8 @@ class _OpenTurn:
         run, said = self.run, self.run.transcript
         turn = WholeTurnRecord(messages=said.messages, turn=id, run_id=self.journal.run_id, said=self.said)
         turn["method"], turn["model"], turn["usage"] = run.call.name, said.model, total(said.usages)
+        if starts := self.conversation.starts:
+            turn["starts"] = dict([*starts.items()][-_MOST_WINDOWS:])
         if sources := run.result(None).sources:
             turn["sources"] = list(map(_storable, sources))
         return turn
@@ -290,7 +295,7 @@ async def _tell_of_waiting_runs(storage: RunStorage, session: Session, run: RunC
         for request in other.requests
     ]
     if lines:
-        run_tools.instructions.append(prompts.WAITING.format(requests="\n".join(lines)))
+        run_tools.notes.append(prompts.WAITING.format(requests="\n".join(lines)))
 
 
 async def _window(memory: MemoryPlan, run: RunContext) -> Window:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Awaitable, Callable, Generator, Iterator
+from copy import copy
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from aiservice.testing.scripted import ScriptedModel
 
 _KEPT_HEADERS = "content-type", "retry-after", "retry-after-ms"
 _LOOPBACK = "127.0.0.1", "localhost", "::1"
+_CACHE_HINT = rb',"prompt_cache_key":"\w+"|,"cache_control":\{[^{}]*\}|,\{"cachePoint":\{[^{}]*\}\}'
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -59,7 +61,9 @@ def cassette(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) ->
                 monkeypatch.setenv(vendor.key_variable, "replayed")
         monkeypatch.setattr(_provider_module("credentials").KeyFunction, "ask", _replayed_key)
     scrubber = _Scrubber()
-    with vcr.use_cassette(
+    recorder = vcr.VCR()
+    recorder.register_matcher("body", _same_but_for_caching)
+    with recorder.use_cassette(
         str(path),
         record_mode="all" if recording else "none",
         match_on=["method", "uri", "body"],
@@ -68,6 +72,16 @@ def cassette(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) ->
         before_record_response=scrubber.response,
     ) as played:
         yield played
+
+
+def _same_but_for_caching(sent: Any, recorded: Any) -> None:
+    """What tells a vendor how to cache changes no answer, and the key among it differs with a test's memory ids."""
+    from vcr import matchers
+
+    sent, recorded = copy(sent), copy(recorded)
+    for request in (sent, recorded):
+        request.body = request.body and re.sub(_CACHE_HINT, b"", request.body)
+    matchers.body(sent, recorded)
 
 
 async def _replayed_key(_: object) -> str:

@@ -124,6 +124,9 @@ class Offer:
 
     tools: Sequence[object] = ()
     instructions: str = ""
+    """Are added to the system message."""
+    note: str = ""
+    """Instructions that the next turn may not have. They follow the history, which so stays in vendors' caches."""
 
 
 @runtime_checkable

@@ -24,7 +24,7 @@ class Talent(DeclaredToolset):
     ) -> None:
         """
         Args:
-            instructions: A template over the call's arguments, added to the system message.
+            instructions: A template over the call's arguments. The model gets it as a system message.
             when: Given the user's message and any `Injected` values. By default, always.
             approval: For each of its tools that has no rule of its own.
         """
@@ -52,10 +52,15 @@ class Talent(DeclaredToolset):
         if self._when and not await self._when(run, run.transcript.question):
             return Offer()
         tools: list[object] = [*self._tools, *self._toolbox.server_tools]
-        instructions = [self._instructions.render(run.call.arguments)]
+        instructions, notes = [self._instructions.render(run.call.arguments)], []
         for toolset in self._toolbox.toolsets:
             inner = await toolset.offer(arguments)
             offered = Toolbox(inner.tools, f"Talent {self.name}")
             tools += [*(each.with_approval(self._approval) for each in offered.tools.values()), *offered.server_tools]
             instructions.append(inner.instructions)
-        return Offer(tools, "\n\n".join(filter(None, instructions)))
+            notes.append(inner.note)
+        # Tools come first in a prompt. So with them, the same instructions cost nothing more in the system message.
+        trusted = run.call.runnable.trusted_names if run.call.runnable else set()
+        is_steady = not self._when or (bool(tools) and self._instructions.names <= trusted)
+        steady, passing = (instructions, notes) if is_steady else ([], instructions + notes)
+        return Offer(tools, "\n\n".join(filter(None, steady)), "\n\n".join(filter(None, passing)))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +24,8 @@ class RunTools:
     schemas: list[Schema]
     instructions: list[str]
     server_tools: list[ServerTool]
+    notes: list[str] = field(default_factory=list)
+    """See `Offer.note`."""
 
 
 class Binder:
@@ -88,6 +90,7 @@ class Toolbox:
             run_tools.server_tools = [*run_tools.server_tools, *served]
             tools = self._with(tools, [item for item in offer.tools if not isinstance(item, ServerTool)], Binder())
             run_tools.instructions += filter(None, [offer.instructions])
+            run_tools.notes += filter(None, [offer.note])
         for name, each in tools.items():
             try:
                 run_tools.schemas.append(each.offered(run))

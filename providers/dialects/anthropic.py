@@ -11,8 +11,10 @@ from aiservice.core.messages import Message, Opaque, Part, Text, Thinking, ToolC
 from aiservice.core.model import OutputMode, Request, Schema
 from aiservice.core.reply import Reply
 
+from ..billing import tier_named, usage_of
+from ..caching import CLAUDE_MARK, cache_marks
 from ..claude import LONGEST_UNSTREAMED, Claude
-from ..dialect import Reported, Unreadable, renamed, server_tools, usage_of, wants_whole_prompt_cached
+from ..dialect import Reported, Unreadable, renamed, server_tools
 from ..endpoints import Endpoint
 from ..framing import ServerSentEvents
 from ..history import Abilities, system_text
@@ -31,7 +33,6 @@ _FINISH_REASONS = {
     "schema_enforcement_failed": "incomplete",
     "pause_turn": "continue",
 }
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class MessagesDecoder:
@@ -164,7 +165,18 @@ class MessagesDecoder:
             for name in ("input", "output", "cache_read_input", "cache_creation_input")
         )
         thinking = (self._usage.get("output_tokens_details") or {}).get("thinking_tokens")
-        self._reply.usage = usage_of(fresh + read + written, output, read, written, thinking)
+        tools = self._usage.get("server_tool_use") or {}
+        self._reply.counted_server_calls = sum(tools.get(f"web_{kind}_requests") or 0 for kind in ("search", "fetch"))
+        self._reply.usage = usage_of(
+            *(fresh + read + written, output, read, written, thinking),
+            tier=tier_named(self._usage.get("speed")) or tier_named(self._usage.get("service_tier")),
+            web_searches=tools.get("web_search_requests"),
+            cache_write_1h_tokens=(self._usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
+            # An advisor is another model, and a region has a surcharge.
+            unpriced=int(
+                self._usage.get("inference_geo") == "us" or any("advisor" in str(step.get("type")) for step in steps)
+            ),
+        )
 
 
 def _assemble(chunks: list[JsonObject]) -> JsonObject:
@@ -252,13 +264,11 @@ class Messages:
             runs_code = any(tool.get("type", "").startswith("code_execution") for tool in all_tools)
             if runs_code and (container := _last_container(request.messages)):
                 body["container"] = container
-        caches = settings.get("prompt_cache") or (
-            self._endpoint.traits.is_claude and settings.get("prompt_cache") is None
-        )
+        marks = cache_marks(request, by_default=self._endpoint.traits.is_claude)
         if system := system_text(request.messages):
-            body["system"] = [{"type": "text", "text": system, **_CACHED}] if caches else system
-        body["messages"] = _messages(self._claude.replayable(request.messages))
-        return body | _CACHED if caches and wants_whole_prompt_cached(request) else body
+            body["system"] = [{"type": "text", "text": system, **CLAUDE_MARK}] if marks.system else system
+        body["messages"] = _messages(self._claude.replayable(request.messages), marks.history)
+        return body | CLAUDE_MARK if marks.end else body
 
 
 def _last_container(messages: Sequence[Message]) -> str | None:
@@ -267,9 +277,9 @@ def _last_container(messages: Sequence[Message]) -> str | None:
     return next((echo["id"] for echo in echoes if echo.get("type") == "container"), None)
 
 
-def _messages(messages: Sequence[Message]) -> list[JsonObject]:
+def _messages(messages: Sequence[Message], marked: Sequence[int]) -> list[JsonObject]:
     encoded: list[JsonObject] = []
-    for message in messages:
+    for position, message in enumerate(messages):
         if message.role == "system":
             continue
         blocks: list[Any] = [block for part in message.parts if (block := _block(part))]
@@ -283,6 +293,8 @@ def _messages(messages: Sequence[Message]) -> list[JsonObject]:
                     "is_error": message.is_error,
                 }
             ]
+        if position in marked and blocks and blocks[-1].get("type") in ("text", "tool_result"):
+            blocks[-1] = blocks[-1] | CLAUDE_MARK
         role = "assistant" if message.role == "assistant" else "user"
         if encoded and encoded[-1]["role"] == role:  # All results of a round must be in one message.
             encoded[-1]["content"] += blocks

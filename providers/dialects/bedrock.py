@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, ClassVar
 from urllib.parse import quote
@@ -14,8 +15,10 @@ from aiservice.core.model import OutputMode, Request, Schema
 from aiservice.core.reply import Reply
 
 from .. import prompts
+from ..billing import tier_named, usage_of
+from ..caching import cache_marks
 from ..claude import BINDING_BETA, LONGEST_UNSTREAMED, Claude, ClaudeSettings
-from ..dialect import Reported, is_forced, renamed, server_tools, usage_of
+from ..dialect import Reported, is_forced, renamed, server_tools
 from ..endpoints import Endpoint
 from ..event_frames import EventFrames
 from ..history import Abilities, in_prose, system_text
@@ -62,7 +65,7 @@ class ConverseDecoder:
         for block in body["output"]["message"].get("content") or ():
             self._block(block)
         self._ending(body)
-        self._count(body.get("usage"))
+        self._count(body)
 
     def chunk(self, chunk: JsonObject) -> None:
         if event := chunk.get("contentBlockDelta"):
@@ -80,7 +83,7 @@ class ConverseDecoder:
             self._ending(chunk["messageStop"])
         elif event := chunk.get("metadata"):
             self.ended = self.finished
-            self._count(event.get("usage"))
+            self._count(event)
 
     def close(self) -> None:
         for index in list(self._open):
@@ -162,12 +165,14 @@ class ConverseDecoder:
         else:
             self._reply.finish_reason = _FINISH_REASONS.get(reason, "")
 
-    def _count(self, usage: JsonObject | None) -> None:
-        if usage:
+    def _count(self, about: JsonObject) -> None:
+        if usage := about.get("usage"):
             fresh, read, written = (
                 usage.get(f"{name}Tokens") or 0 for name in ("input", "cacheReadInput", "cacheWriteInput")
             )
-            self._reply.usage = usage_of(fresh + read + written, usage.get("outputTokens"), read, written)
+            tier = (about.get("serviceTier") or {}).get("type") or (about.get("performanceConfig") or {}).get("latency")
+            counts = fresh + read + written, usage.get("outputTokens"), read, written
+            self._reply.usage = usage_of(*counts, tier=tier_named(tier))
 
 
 def _takes(media: Media) -> bool:
@@ -224,13 +229,18 @@ class Converse:
                 body["toolConfig"]["toolChoice"] = {"any": {}} if choice == "required" else {"tool": {"name": choice}}
         else:  # It refuses calls in the history of a request that has no tools.
             messages = in_prose(messages)
-        asked = settings.get("prompt_cache")
+        marks = cache_marks(replace(request, messages=messages), by_default=self._traits.caches_system)
         if system := system_text(messages):
-            caches = asked or (asked is None and self._traits.caches_system)
-            body["system"] = [{"text": system}, *([_CACHE_POINT] if caches else [])]
-        body["messages"] = self._messages(messages, with_tools=bool(tools))
-        if asked:
-            body["messages"][-1]["content"].append(_CACHE_POINT)
+            body["system"] = [{"text": system}, *[_CACHE_POINT] * marks.system]
+        body["messages"] = self._messages(messages, bool(tools), marks.history)
+        # Only Claude takes a cache point right after a tool's result, and no model after a document.
+        ending = body["messages"][-1]["content"] if marks.end else [{}]
+        if (
+            settings.get("prompt_cache")
+            or "text" in ending[-1]
+            or ("toolResult" in ending[-1] and self._traits.is_claude)
+        ):
+            ending.append(_CACHE_POINT)
         return body
 
     def _terms(self, request: Request) -> ClaudeSettings:
@@ -244,10 +254,10 @@ class Converse:
         choice = None if request.choice_is_ours and not self._is_nova else request.settings.get("tool_choice")
         return ClaudeSettings(fields, request.settings.get("max_tokens") or 0, choice, takes_sampling=True)
 
-    def _messages(self, messages: Sequence[Message], with_tools: bool) -> list[JsonObject]:
+    def _messages(self, messages: Sequence[Message], with_tools: bool, marked: Sequence[int]) -> list[JsonObject]:
         encoded: list[JsonObject] = []
         documents = count(1)
-        for message in messages:
+        for position, message in enumerate(messages):
             if message.role == "system":
                 continue
             # Unsigned reasoning is wanted back beside a tool call by the models that take it at all.
@@ -258,6 +268,8 @@ class Converse:
                 blocks.insert(0, {"text": prompts.SEE_ATTACHED})  # A document is refused without text beside it.
             if message.role == "tool":
                 blocks = self._result(message, blocks)
+            if position in marked and blocks and "text" in blocks[-1]:
+                blocks.append(_CACHE_POINT)
             role = "assistant" if message.role == "assistant" else "user"
             after_result = encoded and "toolResult" in encoded[-1]["content"][0]
             if message.role == "user" and after_result and not (self._traits.is_claude or self._is_nova):

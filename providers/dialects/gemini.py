@@ -12,7 +12,8 @@ from aiservice.core.messages import Message, Opaque, Part, Text, Thinking, ToolC
 from aiservice.core.model import OutputMode, Request, Schema
 from aiservice.core.reply import Reply
 
-from ..dialect import Reported, alternatives_asked, renamed, server_tools, usage_of
+from ..billing import by_modality, tier_named, usage_of
+from ..dialect import Reported, alternatives_asked, renamed, server_tools
 from ..endpoints import Endpoint, google_path
 from ..framing import ServerSentEvents
 from ..history import Abilities, answered_calls, system_text
@@ -56,7 +57,13 @@ class GeminiDecoder:
                 self._usage.get(f"{name}TokenCount") or 0
                 for name in ("prompt", "toolUsePrompt", "candidates", "thoughts", "cachedContent")
             )
-            reply.usage = usage_of(prompt + tools, answer + thoughts, cached, 0, thoughts)
+            reply.usage = usage_of(
+                *(prompt + tools, answer + thoughts, cached, 0, thoughts),
+                tier=tier_named(self._usage.get("serviceTier") or self._usage.get("trafficType")),
+                **by_modality("input_{}_tokens", self._usage.get("promptTokensDetails")),
+                **by_modality("cache_{}_read_tokens", self._usage.get("cacheTokensDetails")),
+                **by_modality("output_{}_tokens", self._usage.get("candidatesTokensDetails")),
+            )
         if queries := self._grounding.get("webSearchQueries"):
             reply.end()
             reply.report(ServerToolCall, "web_search", {"queries": queries}, "web_search")

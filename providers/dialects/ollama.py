@@ -8,7 +8,8 @@ from aiservice.core.messages import Message, ToolCall
 from aiservice.core.model import OutputMode, Request, Schema
 from aiservice.core.reply import Reply
 
-from ..dialect import Reported, alternatives_asked, logprobs_in, renamed, server_tools, usage_of
+from ..billing import usage_of
+from ..dialect import Reported, alternatives_asked, logprobs_in, renamed, server_tools
 from ..endpoints import Endpoint
 from ..framing import JsonLines
 from ..history import Abilities, answered_calls

@@ -1,6 +1,6 @@
 """OpenAI's Chat Completions, which most vendors and local servers speak: the request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from aiservice.core.jsontext import JsonObject, as_text
@@ -9,7 +9,8 @@ from aiservice.core.messages import Message, Opaque, Text, Thinking
 from aiservice.core.model import OutputMode, Request, Schema
 
 from .. import prompts
-from ..dialect import alternatives_asked, is_forced, renamed, server_tools, wants_whole_prompt_cached
+from ..caching import CLAUDE_MARK, OPENAI_MARK, cache_marks, openai_caching
+from ..dialect import alternatives_asked, is_forced, renamed, server_tools
 from ..endpoints import Endpoint
 from ..framing import ServerSentEvents
 from ..history import Abilities
@@ -29,7 +30,12 @@ class ChatCompletions:
         self._renames = dict(endpoint.vendor.renames)
         if field := endpoint.traits.token_limit_field:
             self._renames["max_tokens"] = field
-        self.abilities = Abilities(self._takes, takes_blank_text=True, call_id=endpoint.vendor.call_id)
+        self.abilities = Abilities(
+            self._takes,
+            late_system=self._traits.takes_late_system,
+            takes_blank_text=True,
+            call_id=endpoint.vendor.call_id,
+        )
 
     def _takes(self, media: Media) -> bool:
         forms = self._vendor.media
@@ -72,10 +78,13 @@ class ChatCompletions:
             body |= self._tools(request, choice)
         if self._renames:
             body = {theirs: value for ours, value in body.items() if (theirs := self._renames.get(ours, ours))}
-        body["messages"] = self._messages(request.messages)
-        if self._vendor.gateway and model.startswith("anthropic/") and wants_whole_prompt_cached(request):
-            body["cache_control"] = {"type": "ephemeral"}
-        return body
+        if self._vendor.gateway and model.startswith("anthropic/"):
+            marks = cache_marks(request, by_default="cache_control" not in self._traits.refuses)
+            system = [0] * (marks.system and request.messages[0].role == "system")
+            body["messages"] = self._messages(request.messages, [*system, *marks.history], CLAUDE_MARK)
+            return body | CLAUDE_MARK if marks.end else body
+        fields, marked = openai_caching(request, self._endpoint)
+        return body | fields | {"messages": self._messages(request.messages, marked, OPENAI_MARK)}
 
     def _reasoning_and_choice(self, request: Request) -> tuple[Reasoning | None, str | None]:
         """Where a model cannot both think and be forced, our choice gives way, and the caller's stops the thinking."""
@@ -102,9 +111,9 @@ class ChatCompletions:
         named = is_forced(choice) and choice != "required"
         return fields | {"tool_choice": {"type": "function", "function": {"name": choice}} if named else choice}
 
-    def _messages(self, messages: Sequence[Message]) -> list[JsonObject]:
+    def _messages(self, messages: Sequence[Message], marked: Collection[int], mark: JsonObject) -> list[JsonObject]:
         encoded: list[JsonObject] = []
-        for message in messages:
+        for position, message in enumerate(messages):
             role, parts = message.role, message.parts
             if role == "user" and self._vendor.reply_after_tool and encoded and encoded[-1]["role"] == "tool":
                 encoded.append({"role": "assistant", "content": prompts.AFTER_TOOL})
@@ -119,6 +128,9 @@ class ChatCompletions:
                 encoded.append({"role": role, "content": content})
             else:
                 encoded.append({"role": role, "content": message.text})
+            if position in marked and (said := encoded[-1]["content"]):
+                *first, last = [{"type": "text", "text": said}] if isinstance(said, str) else said
+                encoded[-1]["content"] = [*first, last | mark]
         return encoded
 
     def _content(self, part: Text | Media) -> JsonObject:

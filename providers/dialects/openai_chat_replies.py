@@ -9,7 +9,8 @@ from aiservice.core.media import Audio, Image
 from aiservice.core.messages import Opaque
 from aiservice.core.reply import Reply
 
-from ..dialect import Reported, logprobs_in, usage_of
+from ..billing import openai_details, usage_of
+from ..dialect import Reported, logprobs_in
 from ..framing import DONE
 
 _CACHED_TOKENS = "prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens"
@@ -182,4 +183,5 @@ class ChatDecoder:
                 prompt.get("cached_tokens") or next(filter(None, map(usage.get, _CACHED_TOKENS)), 0),
                 prompt.get("cache_write_tokens"),
                 completion.get("reasoning_tokens"),
+                **openai_details(usage, prompt, completion, body.get("service_tier")),
             )

@@ -11,7 +11,9 @@ from aiservice.core.messages import Message, Opaque, Part, Text, Thinking, ToolC
 from aiservice.core.model import OutputMode, Request, Schema
 from aiservice.core.reply import Reply
 
-from ..dialect import Reported, alternatives_asked, is_forced, logprobs_in, renamed, server_tools, usage_of
+from ..billing import openai_details, usage_of
+from ..caching import OPENAI_MARK, openai_caching
+from ..dialect import Reported, alternatives_asked, is_forced, logprobs_in, renamed, server_tools
 from ..endpoints import Endpoint, is_own_host
 from ..framing import ServerSentEvents
 from ..history import Abilities, system_text
@@ -55,6 +57,7 @@ class ResponsesDecoder:
                 prompt.get("cached_tokens") or prompt.get("cache_read_input_tokens"),
                 prompt.get("cache_write_tokens") or prompt.get("cache_creation_input_tokens"),
                 output.get("reasoning_tokens"),
+                **openai_details(usage, prompt, output, body.get("service_tier")),
             )
 
     def chunk(self, chunk: JsonObject) -> None:
@@ -170,7 +173,13 @@ class Responses:
         self._endpoint = endpoint
         # llama-server and Ollama call a reply completed even when the token limit ended it.
         is_openai = is_own_host(endpoint.vendor, endpoint.url)
-        self.abilities = Abilities(_takes, media_in_results=True, takes_blank_text=True, reports_cut_off=is_openai)
+        self.abilities = Abilities(
+            _takes,
+            media_in_results=True,
+            late_system=endpoint.traits.takes_late_system,
+            takes_blank_text=True,
+            reports_cut_off=is_openai,
+        )
 
     def output_mode(self, schema: Schema, with_tools: bool) -> OutputMode:
         return "native"
@@ -203,28 +212,35 @@ class Responses:
             if choice := settings.get("tool_choice"):
                 named = is_forced(choice) and choice != "required"
                 body["tool_choice"] = {"type": "function", "name": choice} if named else choice
-        items = [item for message in request.messages for item in _items(message)]
-        if (system := system_text(request.messages)) and traits.caches_instructions:
+        fields, marked = openai_caching(request, self._endpoint)
+        items = [
+            item
+            for position, message in enumerate(request.messages)
+            if message.role != "system" or message is request.note
+            for item in _items(message, position in marked)
+        ]
+        system = system_text([message for message in request.messages if message is not request.note])
+        if system and traits.caches_instructions and 0 not in marked:
             body["instructions"] = system
         elif system:
-            items.insert(0, {"role": "system", "content": system})
-        body["input"] = items
-        return body
+            items[:0] = _items(Message.system(system), 0 in marked)
+        return body | fields | {"input": items}
 
 
-def _items(message: Message) -> Iterator[JsonObject]:
+def _items(message: Message, is_marked: bool) -> Iterator[JsonObject]:
     if message.role == "assistant":
         yield from _reply_items(message)
-    elif message.role != "system":
-        content = (
-            [_content(part) for part in message.parts if isinstance(part, Text | Media)]
-            if message.media
-            else message.text
-        )
-        if message.role == "tool":
-            yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": content}
-        else:
-            yield {"role": "user", "content": content}
+        return
+    content: Any = (
+        [_content(part) for part in message.parts if isinstance(part, Text | Media)] if message.media else message.text
+    )
+    if is_marked:
+        *first, last = content if message.media else [_content(Text(content))]
+        content = [*first, last | OPENAI_MARK]
+    if message.role == "tool":
+        yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": content}
+    else:
+        yield {"role": message.role, "content": content}
 
 
 def _content(part: Text | Media) -> JsonObject:

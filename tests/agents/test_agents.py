@@ -244,7 +244,7 @@ def test_a_large_result_is_read_in_pages():
     script = Script(call("fetch"), forever=reply)
     Agent("a", script.model, tools=[tool(lambda: text, name="fetch")])("Go.")
     assert "".join(each.partition("\n[")[0] for each in script.results()) == text
-    assert (list(script.tools(0)), list(script.tools(1))) == (["fetch"], ["fetch", "read_result"])
+    assert list(script.tools(0)) == list(script.tools(1)) == ["fetch", "read_result"]
 
 
 def test_a_deep_agent_hands_work_to_assistants_with_fresh_contexts(tmp_path):

@@ -39,7 +39,7 @@ def test_an_agent_is_read_from_markdown(tmp_path, saved):
     assert script.said()[0][1].startswith(
         "Keep {{ braces }} and {% tags %} {# as they are #}.\n\n---\nBe kind.\n\nYou have"
     )
-    assert list(script.tools()) == ["look", "len", "load_skill", "read_skill_file"]
+    assert list(script.tools()) == ["look", "len", "read_result", "load_skill", "read_skill_file"]
 
 
 @pytest.mark.parametrize(

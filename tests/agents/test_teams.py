@@ -167,7 +167,7 @@ def test_a_contract_goes_only_to_a_bidder():
     boss = Script(bid(True), award("a"), award("b"))
     result = Team("t", [a, b, chain(str.upper, name="loud")], "contract_net", boss.model).call("Go.")
     assert (turns(result), result.value) == (["b"], "Built.")
-    assert (b.script.tools(0), list(b.script.tools(1))) == ({}, ["look"])
+    assert (b.script.tools(0), list(b.script.tools(1))) == ({}, ["look", "read_result"])
     with pytest.raises(RefusalError, match="No member of the team has bid"):
         Team("t", [member("a", bid(False))], "contract_net")("Go.")
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,7 @@ from aiservice import (
     tool,
 )
 from aiservice.agents import Agent
+from aiservice.core.model import Schema
 from tests.fakes import Say, Script, call, event_stream, sse
 from tests.loopback import Loopback, chunked, http
 from tests.providers.stand_ins import Claude, OpenAi, refusal, streamed
@@ -146,16 +148,22 @@ def fetch(size: int) -> str:
     return "word " * (size // 5)
 
 
+class OneMoreTool:
+    async def around_model(self, request, proceed):
+        more = [Schema("more", "", {"type": "object"})] * any(each.role == "tool" for each in request.messages)
+        return await proceed(replace(request, tools=[*request.tools, *more]))
+
+
 def test_an_agent_on_claude_survives_a_change_of_its_tools_and_is_refused_only_once():
     script = Script(forever=(claude := Claude(fetching(10, 60_000, 10))), model=SONNET, headers={"anthropic-beta": "x"})
-    agent = Agent("a", script.model, tools=[fetch])
+    agent = Agent("a", script.model, tools=[fetch], interceptors=[OneMoreTool()])
     assert [agent("Go."), agent("Again."), claude.refusals] == ["ok", "ok", 1]
     assert script.sent[-1].headers["anthropic-beta"] == "x,thinking-binding-controls-2026-08-01"
 
 
 def test_stale_thinking_is_left_out_where_the_server_will_not_drop_it():
     script = Script(forever=Claude(fetching(60_000, 10), takes_drop_block=False), model=SONNET)
-    assert Agent("a", script.model, tools=[fetch])("Go.") == "ok"
+    assert Agent("a", script.model, tools=[fetch], interceptors=[OneMoreTool()])("Go.") == "ok"
     assert "thinking" not in json.dumps(script.requests[-1])
 
 

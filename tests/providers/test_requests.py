@@ -1,6 +1,7 @@
 """What is sent. `request_for` checks each request against its vendor's SDK and its rules of order."""
 
 import json
+import re
 import subprocess
 import sys
 from itertools import pairwise
@@ -253,8 +254,9 @@ def test_each_request_of_a_conversation_begins_with_the_bytes_of_the_one_before(
         [] if "5-6" in model else [[*first, Message.assistant("Rain."), Message.user("Sure?")]]
     )
     sent = [sent_by(model, messages, system="Be brief.", tools=[weather], output=Trip).content for messages in later]
-    for earlier, following in pairwise(sent):
-        assert following.startswith(earlier.removesuffix(b',"cache_control":{"type":"ephemeral"}}').rstrip(b"]}"))
+    marks = rb',"cache_control":{"type":"ephemeral"}|,{"cachePoint":{"type":"default"}}|,"prompt_cache_options":{.*?}'
+    for earlier, following in pairwise(re.sub(marks, b"", each) for each in sent):
+        assert following.startswith(earlier.rstrip(b"]}"))
 
 
 def test_anthropic_is_asked_to_cache_what_is_likely_to_be_sent_again():
@@ -266,7 +268,7 @@ def test_anthropic_is_asked_to_cache_what_is_likely_to_be_sent_again():
     going_on = [Message.user("a"), Message.assistant("b"), Message.user("c")]
     assert [marks("a"), marks(going_on), marks("a", prompt_cache=True), marks(going_on, prompt_cache=False)] == [
         1,
-        2,
+        3,
         2,
         0,
     ]

@@ -155,7 +155,7 @@ def test_a_paused_turn_holds_no_lock_later_turns_are_told_and_it_resumes_on_its_
     shop.desk().chat("ada", "Hi")
     run_id, [id] = shop.pause()
     shop.desk().chat("ada", "Meanwhile")
-    assert 'approval of refund with {"cents":5}' in shop.script.said()[0][1]
+    assert 'approval of refund with {"cents":5}' in shop.script.said()[-1][1]
     shop.desk().chat("bob", "Hi")
     assert shop.script.said() == [("user", "Hi")]
     resume(shop.desk().chat, run_id, {id: True})

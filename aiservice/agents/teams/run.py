@@ -21,6 +21,7 @@ from aiservice.core.messages import Message
 from aiservice.core.model import ModelReply
 from aiservice.core.result import Result, Span
 from aiservice.flow import Flow
+from aiservice.memory.prompts import STEPS_LEFT_OUT, UNFINISHED
 from aiservice.memory.windows import Turns
 from aiservice.output.typed import Output, TypedOutput
 from aiservice.runtime.call import Call
@@ -80,7 +81,7 @@ class TeamRun:
             if tools := dict.fromkeys(_tools_in(run.span)):  # Later turns must know, or they would run them again.
                 self.tools_ran = True
                 run.transcript.messages.append(
-                    Message.assistant(prompts.STEPS_LEFT_OUT.format(tools=", ".join(tools)) + prompts.UNFINISHED)
+                    Message.assistant(STEPS_LEFT_OUT.format(tools=", ".join(tools)) + UNFINISHED)
                 )
             raise
         own = list(run.transcript.messages)
@@ -121,7 +122,9 @@ class TeamRun:
         if (step := DurableStep(self._run, VALUE_STEP, "request")).record:
             return str(step.record.get("value"))
         said = "\n".join(f"{each.role}: {each.text}" for each in chain.from_iterable(history) if each.text)
-        instructions = "\n\n".join([*(each.text for each in system), *self._run_tools.instructions])
+        instructions = "\n\n".join(
+            [*(each.text for each in system), *self._run_tools.instructions, *self._run_tools.notes]
+        )
         if instructions or said:
             parts = {prompts.INSTRUCTIONS: instructions, prompts.CONVERSATION: said, prompts.REQUEST: text}
             text = "\n\n".join(title + each for title, each in parts.items() if each)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from aiservice.agents import prompts
-from aiservice.agents.recap import fitted
 from aiservice.core.errors import StoreError
+from aiservice.memory.shortening import fitted
 from aiservice.runtime.call import new_id
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext, this_run

@@ -8,9 +8,11 @@ from typing import Any
 from aiservice.core.errors import LimitError
 from aiservice.core.limits import Limits
 from aiservice.core.model import Request
+from aiservice.core.prices import Bill, cost_of
 from aiservice.core.threads import within
 from aiservice.core.usage import UNKNOWN_USAGE
 from aiservice.runtime.context import RunContext, this_run
+from aiservice.runtime.frames import enclosing_run
 from aiservice.runtime.interceptors import Proceed
 
 
@@ -42,19 +44,19 @@ class Meter:
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
         self.limits.check_price(request.provider)
-        self._check(before_call=True)
+        self.check(before_call=True)
         reply = await proceed(request)
-        self._check(before_call=False)
+        self.check(before_call=False)
         return reply
 
     async def around_tool(self, call: Any, proceed: Proceed) -> Any:
         limit = self.limits.tool_calls
         if limit is not None and next(self._tool_calls) + self._run.transcript.replayed_tools > limit:
             self._too_many_calls = True
-        self._check(before_call=False)
+        self.check(before_call=False)
         return await proceed(call)
 
-    def _check(self, before_call: bool) -> None:
+    def check(self, before_call: bool) -> None:
         """At every step, so that a nested run's error stays one even if a tool caught it."""
         limits = self.limits
         with self._lock:
@@ -62,7 +64,7 @@ class Meter:
                 self._counted += 1
                 self._tokens += each.total_tokens
                 if limits.cost is not None:  # Looking a price up needs an extra.
-                    self._cost += each.cost or 0
+                    self._cost += sum(map(_known_cost, each.bills))
                 self._has_unknown |= UNKNOWN_USAGE.bills[0] in each.bills
         if self._too_many_calls:
             raise _passed(self._run, "tool_calls", limits.tool_calls)
@@ -75,3 +77,16 @@ class Meter:
                         f"{self._run.call.name} cannot keep to its Limits({name}={limit}): a provider did not say "
                         "what a call used. Use one that does, or limit seconds and tool_calls instead."
                     )
+
+
+def _known_cost(bill: Bill) -> float:
+    """Where a tier or a fee has no listed price, the tokens still count, at their ordinary one."""
+    cost = cost_of(bill)
+    return (cost_of(bill._replace(details=())) or 0) if cost is None else cost
+
+
+def check_limits() -> None:
+    """Before a request that is no step of the run, such as one for embeddings."""
+    for each in run.interceptors if (run := enclosing_run()) else ():
+        if isinstance(each, Meter):
+            each.check(before_call=True)

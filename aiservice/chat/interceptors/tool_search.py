@@ -49,6 +49,10 @@ class ToolSearch:
                 loaded += reversed(re.findall(r"(?m)^([\w-]+):", message.text))
         shown = {self.name, request.settings.get("tool_choice"), *list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
         tools = [each for each in request.tools if each.name in shown or each.name not in self._known]
+        found_at = {name: at for at, name in enumerate(dict.fromkeys(loaded))}
+        tools.sort(
+            key=lambda tool: found_at.get(tool.name, -1) if tool.name != self.name else -2
+        )  # New ones come last.
         return await proceed(replace(request, tools=tools))
 
 
