@@ -3,18 +3,19 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from aiservice.core.batch_api import IN_BATCH, SendInBatch
 from aiservice.core.errors import DefinitionError, ProviderError, RefusalError
 from aiservice.core.events import Retry
 from aiservice.core.jsontext import JsonObject, decode, encode
 from aiservice.core.media import Media
 from aiservice.core.model import Gate, OutputMode, Publish, Request, Schema
-from aiservice.core.prices import Tariff
+from aiservice.core.prices import BATCH, Tariff
 from aiservice.core.reply import Reply
 from aiservice.core.stop_sequences import StopSequences
 from aiservice.core.think_tags import Opening
@@ -61,11 +62,19 @@ class RemoteModel:
     def output_mode(self, schema: Schema, with_tools: bool) -> OutputMode:
         return self._output_mode or self._routes.usual.dialect.output_mode(schema, with_tools)
 
+    @property
+    def has_batch_api(self) -> bool:
+        from .batch_apis import has_batch_api
+
+        return has_batch_api(self._transport.endpoint.prefix)
+
     def body_of(self, request: Request) -> bytes:
         return self._encode(self._routes, request).body
 
     async def complete(self, request: Request, reply: Reply, publish: Publish) -> None:
         routes = self._routes
+        if request.stream and IN_BATCH.get() and self.has_batch_api:
+            request = replace(request, stream=False)
         encoded = self._encode(routes, request)
         try:
             await self._send(encoded, request, reply, publish)
@@ -142,9 +151,12 @@ class RemoteModel:
             await publish()
 
         async def attempt() -> None:
+            if (send := IN_BATCH.get()) and self.has_batch_api:
+                await self._in_batch(send, encoded, request, reply, read)
+                return
             async with self._gate(request, reply) if self._gate else _OPEN:
                 reply.is_sent = True
-                await self._transport.post(encoded.path, encoded.route.headers, encoded.body, read)
+                await self._transport.send(encoded.path, encoded.route.headers, encoded.body, read)
 
         try:
             await with_retries(self.name, attempt, self._transport.max_retries, lambda: not reply.begun, announce)
@@ -153,6 +165,22 @@ class RemoteModel:
             if generation is None or not request.tools or request.settings.get("tool_choice") == "none":
                 raise
             write_failed_call(generation, request, reply)
+
+    async def _in_batch(
+        self,
+        send: SendInBatch,
+        encoded: Encoded,
+        request: Request,
+        reply: Reply,
+        read: Callable[[Response], Awaitable[None]],
+    ) -> None:
+        from .batch_apis import AnswerAsResponse, batch_api
+
+        async def response() -> Response:
+            return AnswerAsResponse(await send(batch_api(self._transport, encoded), request, encoded.body))
+
+        await self._transport.receive(response(), encoded.route.headers, read)
+        reply.is_sent, reply.usage = True, reply.usage and reply.usage.priced(None, tier=BATCH)
 
     async def _read(
         self, encoded: Encoded, request: Request, reply: Reply, publish: Publish, response: Response

@@ -24,6 +24,7 @@ class SchemaTools:
     def __init__(self, inner: Provider) -> None:
         self.name, self._inner = inner.name, inner
         self.address, self.tariff = f"{inner.address} with tools through a schema", inner.tariff
+        self.has_batch_api = getattr(inner, "has_batch_api", False)
 
     def output_mode(self, schema: Schema, with_tools: bool) -> OutputMode:
         return self._inner.output_mode(schema, False)
@@ -55,7 +56,7 @@ class SchemaTools:
         if choice == "auto":
             instruction += prompts.OR_NONE.format(none=_NONE)
         asking = Request(self._inner, with_closing(messages, instruction), request.settings | {"stop": None})
-        asking.given_media = request.given_media
+        asking.given_media, asking.step = request.given_media, request.step
         schema = _choice_schema(tools, optional=choice == "auto")
         if self.output_mode(schema, False) == "native":
             asking.output = schema

@@ -66,17 +66,22 @@ class Transport:
         base, _, query = self.endpoint.url.partition("?")
         return base.rstrip("/") + path + (f"{'&' if '?' in path else '?'}{query}" if query else "")
 
-    async def post(
-        self, path: str, headers: Mapping[str, str], body: bytes, read: Callable[[Response], Awaitable[T]]
+    async def send(
+        self, path: str, headers: Mapping[str, str], body: bytes | None, read: Callable[[Response], Awaitable[T]]
     ) -> T:
-        """One attempt. `read` is given a successful response."""
-        if len(body) > ceilings.payload_bytes:
+        """One attempt at a POST or, without a body, a GET. `read` is given a successful response."""
+        if body and len(body) > ceilings.payload_bytes:
             raise ceilings.passed("payload_bytes", "The size of the request")
-        response = None
         if signer := self.endpoint.signer:
-            headers = Headers(headers, await self._signature(signer, path, body), self.endpoint.headers)
+            headers = Headers(headers, await self._signature(signer, path, body or b""), self.endpoint.headers)
+        return await self.receive(self._engine.send(self._url(path), headers, body), headers, read)
+
+    async def receive(
+        self, pending: Awaitable[Response], headers: Mapping[str, str], read: Callable[[Response], Awaitable[T]]
+    ) -> T:
+        response = None
         try:
-            response = await self._engine.post(self._url(path), headers, body)
+            response = await pending
             if response.status >= 300:
                 raise Reported(await read_bytes(response))
             return await read(response)
@@ -99,7 +104,7 @@ class Transport:
 
         async def attempt() -> T:
             async with gate():
-                return await self.post(path, headers, data, read)
+                return await self.send(path, headers, data, read)
 
         return await with_retries(self.endpoint.name, attempt, self.max_retries)
 

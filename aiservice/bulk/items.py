@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -83,11 +84,14 @@ class Throttle:
         await self._places.acquire()
         return self._cuts
 
-    def leave(self, cuts_before: int, refused: bool) -> None:
+    def adjust(self, cuts_before: int, refused: bool) -> None:
         if not refused:
             self.limit = min(self._most, self.limit + max(1 / self.limit, 0.05))
         elif cuts_before == self._cuts:  # Those that began before the last cut say nothing of the present limit.
             self.limit, self._cuts = max(1, self.limit / 2), self._cuts + 1
+
+    def leave(self, cuts_before: int, refused: bool) -> None:
+        self.adjust(cuts_before, refused)
         self._issued -= 1
         while self._issued < int(self.limit):
             self._issued += 1
@@ -110,6 +114,13 @@ class ItemRunner:
         call = self.target.call(arguments, self.options._replace(run_id=item.run_id or None, resumes=resumes))
         item.run_id = call.id
         return call
+
+    def working(self) -> AbstractAsyncContextManager[None]:
+        """Is around all of a job's items."""
+        return nullcontext()
+
+    def _execute(self, call: Any) -> Awaitable[Any]:
+        return execute(call)
 
     def stop(self) -> None:
         """Begin no more. Calls that are under way have been paid for, so they finish."""
@@ -150,7 +161,7 @@ class ItemRunner:
         try:
             if self.stopped:
                 return False
-            item.value, item.error = (await execute(replace(call, work=work))).value, None
+            item.value, item.error = (await self._execute(replace(call, work=work))).value, None
         except Exception as error:
             item.error, refused = error, isinstance(error, RateLimitError)
         except asyncio.CancelledError:

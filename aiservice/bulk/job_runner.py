@@ -57,6 +57,10 @@ class JobRunner:
     async def work(self, run: RunContext) -> None:
         if self.run_ids:
             await self.run_ids.begin(self.keep_results)
+        async with self.runner.working():
+            await self._work(run)
+
+    async def _work(self, run: RunContext) -> None:
         with self.run_ids or nullcontext():
             reporter = asyncio.create_task(self._keep_reporting(run))
             try:

@@ -14,9 +14,11 @@ from aiservice.bulk.job_runner import JobRunner
 from aiservice.bulk.progress import Progress, draw
 from aiservice.bulk.run_ids import RunIds, run_prefix
 from aiservice.bulk.target import Target
+from aiservice.bulk.vendor_batches import IN_BATCHES_AT_ONCE, BatchRunner, BudgetThrottle
 from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.core.limits import Limits
 from aiservice.core.model import check_keywords
+from aiservice.core.prices import BATCH_SHARE
 from aiservice.core.result import Result
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, new_id
@@ -61,6 +63,8 @@ class Keywords(TypedDict, total=False):
     """The number of inputs, if they have no `len`."""
     engine: object
     """The address of a Temporal server, or a client of one."""
+    batch: bool
+    """Send the model calls through their vendor's batch API, at half the price. Answers may then take a day."""
 
 
 @overload
@@ -82,25 +86,38 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
         raise DefinitionError(f"bulk.map: {target.name} has no parameter for the input. Give it one.")
     if job is not None:
         _check_name("bulk.map: job", job)
-    if job is None and (keywords.get("store"), engine) != (None, None):
+    if (in_batches := keywords.get("batch", False)) and engine is not None:
+        raise DefinitionError("bulk.map: batch=True leaves the work to the vendor, so it takes no engine=.")
+    if job is None and ((keywords.get("store"), engine) != (None, None) or in_batches):
         job = target.name
-    elif job and keywords.get("store") is engine is None and isinstance(target.storage.store, InProcessStore):
+    if job and keywords.get("store") is engine is None and isinstance(target.storage.store, InProcessStore):
         _log.warning('The job %r is kept only in this process. To outlast it, pass store="sqlite:///jobs.db".', job)
     if (concurrency := keywords.get("concurrency")) is None:
-        concurrency = CONCURRENCY if engine is None else _OUT_ON_ENGINE
+        concurrency = IN_BATCHES_AT_ONCE if in_batches else CONCURRENCY if engine is None else _OUT_ON_ENGINE
     check_count("concurrency", concurrency)
     limits = keywords.get("limits") or Limits()
     if not isinstance(limits, Limits):
         raise DefinitionError("bulk.map: limits= takes Limits(...) or None.")
     if plan := plan_behind(target.runnable):
         model = target.runnable.options.model or plan.model
-        for provider, _ in model.candidates if model else ():
+        for provider, _ in (candidates := model.candidates if model else ()):
             limits.check_price(provider)
+        if in_batches and candidates and not getattr(candidates[0][0], "has_batch_api", False):
+            raise DefinitionError(
+                f"bulk.map: {candidates[0][0].name} has no batch API here. "
+                "Leave out batch=True, or use an openai:, anthropic: or gemini: model."
+            )
     shown = keywords.get("progress")
     report = shown if callable(shown) else draw if shown or (shown is None and _is_terminal()) else None
     total = keywords.get("total", len(inputs) if isinstance(inputs, Sized) else None)
+    # Looking prices up takes time, so it is done only for someone who asks.
+    progress = Progress(total, cost=0.0 if report or limits.cost is not None else None)
+    items = _runner(target, engine, concurrency, keywords.get("answers"))
+    if job and in_batches:
+        throttle, key = BudgetThrottle(concurrency, limits, progress), _batches_key(target, job)
+        items = BatchRunner(target, items.options, throttle, items.answers, key=key)
     runner = JobRunner(
-        _runner(target, engine, concurrency, keywords.get("answers")),
+        items,
         inputs,
         concurrency,
         ordered=keywords.get("ordered", True),
@@ -109,8 +126,7 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
         else None,
         arguments=keywords.get("arguments") or target.arguments,
         limits=limits,
-        # Looking prices up takes time, so it is done only for someone who asks.
-        progress=Progress(total, cost=0.0 if report or limits.cost is not None else None),
+        progress=progress,
         report=report,
         keep_results=keywords.get("keep_results", False),
     )
@@ -124,6 +140,10 @@ def _runner(target: Target, engine: object, concurrency: int, answers: Mapping[s
     from aiservice.bulk.temporal import Dispatcher
 
     return Dispatcher(target, target.runnable.options, concurrency, answers or {}, engine)
+
+
+def _batches_key(target: Target, job: str) -> str:
+    return target.storage.key("sent", target.runnable.options.scope, run_prefix(job))
 
 
 def _check_inputs(inputs: object) -> None:
@@ -171,13 +191,13 @@ def estimate(
     check_count("sample", sample)
     lots, counter, used = random.Random(0), count(), Progress()
     drawn = heapq.nsmallest(sample, zip(inputs, counter, strict=False), key=lambda _: lots.random())
-    keywords["total"] = len(drawn)
+    keywords["total"], share = len(drawn), BATCH_SHARE if keywords.pop("batch", False) else 1  # Nobody waits a day.
     items = list(map(function, [input for input, _ in drawn], **keywords))
     for item in items:
         used.count(item)
     total = next(counter)
     scale = total / max(1, len(items))
-    return Estimate(total, round(used.tokens * scale), used.cost and used.cost * scale, items)
+    return Estimate(total, round(used.tokens * scale), used.cost and used.cost * scale * share, items)
 
 
 def forget(function: Callable[..., Any], job: str, *, store: Store | str | None = None) -> None:
@@ -189,7 +209,8 @@ def forget(function: Callable[..., Any], job: str, *, store: Store | str | None 
         for digit in range(256):  # A part of the keys at a time, as all of them may not fit in memory.
             for key in await storage.store.keys(storage.key("run", scope, f"{run_prefix(job)}{digit:02x}")[:-1]):
                 await storage.forget(scope, key.split("/")[-2])
-        await storage.put(storage.key("job", scope, run_prefix(job)), None)
+        for key in [*await storage.store.keys(_batches_key(target, job)), storage.key("job", scope, run_prefix(job))]:
+            await storage.put(key, None)
 
     run_sync(delete)
 

@@ -149,7 +149,7 @@ class Loop:
         else:
             if run.journal and run.journal.must_admit:
                 await run.journal.admit(step.step)
-            await self._ask()
+            await self._ask(step.step.key if run.journal and run.journal.durable else "")
         reply, self._first_round = self._reply, False
         said.end_with(reply)
         said.model = self._provider.name
@@ -170,7 +170,7 @@ class Loop:
             await run.safe_point("model")
         return await self._use_tools(replayed=stored is not None) if calls_tools else value
 
-    async def _ask(self) -> None:
+    async def _ask(self, step: str) -> None:
         run, run_tools = self._run, self._run_tools
         while True:
             settings = self._settings
@@ -189,7 +189,7 @@ class Loop:
             request.note, request.has_passing_parts = note, bool(note or self._config.retrieval)
             request.conversation = self._said.session and (run.call.options.scope, self._said.session)
             request.server_tools, request.answer_in = run_tools.server_tools, self._strategy.answer_in
-            request.given_media = self._given_media
+            request.given_media, request.step = self._given_media, step
             request.parse = self._output.parse if self._output else str
             if reply := await take_step(run, self._strategy.ask(request), self._recover):
                 self._reply = reply

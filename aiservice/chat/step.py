@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from aiservice.core.batch_api import IN_BATCH
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import DefinitionError, GuardrailError, ProviderError
 from aiservice.core.events import Event, Origin, Retry, StepEnd, StepStart, UsageEvent
@@ -103,7 +104,7 @@ class _ProviderCall:
         answered = was_cut_off = False
         too_long = partial(ceilings.passed, "model_call_seconds", f"The time of a call to {provider.name}")
         try:
-            async with within(ceilings.model_call_seconds, too_long):
+            async with within(None if IN_BATCH.get() else ceilings.model_call_seconds, too_long):
                 await provider.complete(request, reply, publish)
             answered = True
         except BaseException as error:

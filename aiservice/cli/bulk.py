@@ -43,6 +43,9 @@ def _functions(target: str) -> dict[str, Any]:
 @click.option("--keep-results", is_flag=True, help="Go on although the target's source has changed.")
 @click.option("--store", metavar="URL", help="[default: the target's, or else a SQLite file beside the output]")
 @click.option("--temporal", metavar="ADDRESS", help="Have workers run the rows.")
+@click.option(
+    "--batch", is_flag=True, help="Use the vendor's batch API: half the price, and up to a day for each step."
+)
 @click.option("--progress/--no-progress", default=None, help="[default: on a terminal]")
 @model_option
 def map_command(target: str, source: Path, output: Path, **given: Any) -> None:
@@ -89,6 +92,7 @@ def map_command(target: str, source: Path, output: Path, **given: Any) -> None:
         "progress": report,
         "total": total,
         "engine": given["temporal"],
+        "batch": given["batch"],
     }
     if given["dry_run"]:
         estimate = bulk.estimate(function, columns.table.rows(), sample=given["sample"], **keywords)

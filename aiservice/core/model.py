@@ -104,6 +104,8 @@ class Request:
     """Those of its messages that guardrails keep from all but the provider."""
     note: Message | None = None
     """Among its messages, a system message that follows the history, because it is for this turn alone."""
+    step: str = ""
+    """The key of its step in a stored run, which is the same in every attempt."""
     conversation: Hashable = None
     """Is equal for the requests of one stored conversation."""
     has_passing_parts: bool = False

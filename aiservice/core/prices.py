@@ -22,7 +22,7 @@ _OWN_RATES = (
 )
 """The units that never cost what plain tokens do."""
 
-BATCH, _BATCH_SHARE = "batch", 0.5
+BATCH, BATCH_SHARE = "batch", 0.5
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def cost_of(bill: Bill) -> float | None:
         rates = [price.input if rate is None else rate for rate in (price.input, price.cached, price.cache_write)]
         counts = bill.input - bill.cached - bill.cache_write, bill.cached, bill.cache_write
         cost = (sum(rate * count for rate, count in zip(rates, counts, strict=True)) + price.output * bill.output) / 1e6
-        return cost * (_BATCH_SHARE if tier == BATCH else 1)
+        return cost * (BATCH_SHARE if tier == BATCH else 1)
     if own is not None:
         return float(own)
     vendor, _, model = (price or "").partition(":")

@@ -17,7 +17,20 @@ from aiservice.stores import open_store
 
 KINDS = (
     *("run", "memory", "inbox"),  # First those that a call holds while it works, and from which it writes the others.
-    *("summary", "title", "unbegun", "answers", "waiting", "notice", "feedback", "open", "cancel", "job", "cache"),
+    *(
+        "summary",
+        "title",
+        "unbegun",
+        "answers",
+        "waiting",
+        "notice",
+        "feedback",
+        "open",
+        "cancel",
+        "job",
+        "sent",
+        "cache",
+    ),
 )
 _AT_ONCE = 32
 

@@ -74,7 +74,7 @@ class RemoteServer:
         headers = {SCOPE_HEADER: quote(scope) if isinstance(scope, str) else store_key(scope)}
         headers |= {RUN_HEADER if call.options.run_id else CALL_HEADER: quote(call.id)} if call else {}
         try:
-            response = await self._engine.post(f"{self._url}/{path}", self._headers | headers, encode(body))
+            response = await self._engine.send(f"{self._url}/{path}", self._headers | headers, encode(body))
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
                     frames = providers.ServerSentEvents()

@@ -18,8 +18,8 @@ class Response(Protocol):
 
 
 class Engine(Protocol):
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
-        """Follows no redirect. Raises `NetworkFailure`."""
+    async def send(self, url: str, headers: Mapping[str, str], body: bytes | None) -> Response:
+        """A POST or, without a body, a GET. Follows no redirect. Raises `NetworkFailure`."""
 
 
 class NetworkFailure(Exception):

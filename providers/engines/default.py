@@ -37,11 +37,14 @@ class AiohttpEngine:
         )
         self._timeout = aiohttp.ClientTimeout(sock_connect=timeout, sock_read=timeout)
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> "_AiohttpResponse":
+    async def send(self, url: str, headers: Mapping[str, str], body: bytes | None) -> "_AiohttpResponse":
         session = (await self._pools.get()).session
-        post = partial(session.post, _parsed(url), allow_redirects=False, proxy=self._proxy, timeout=self._timeout)
+        method = "GET" if body is None else "POST"
+        post = partial(
+            session.request, method, _parsed(url), allow_redirects=False, proxy=self._proxy, timeout=self._timeout
+        )
         try:
-            if len(body) <= _PIECE or (seconds := self._timeout.sock_read) is None:
+            if not body or len(body) <= _PIECE or (seconds := self._timeout.sock_read) is None:
                 response = await post(data=body, headers=headers)
             else:  # aiohttp's own timer starts only once the whole body has been taken.
                 async with asyncio.timeout(seconds) as timer:

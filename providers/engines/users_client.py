@@ -28,9 +28,11 @@ class HttpxEngine:
             )
         self._client, self._timeout = PerLoop(client) if callable(client) else client, timeout
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> "_HttpxResponse":
+    async def send(self, url: str, headers: Mapping[str, str], body: bytes | None) -> "_HttpxResponse":
         client = await self._client.get() if isinstance(self._client, PerLoop) else self._client
-        request = client.build_request("POST", url, headers=headers, content=body, timeout=self._timeout)
+        request = client.build_request(
+            "GET" if body is None else "POST", url, headers=headers, content=body, timeout=self._timeout
+        )
         guard, responses = anyio.CancelScope(), list[_HttpxResponse]()
 
         async def trace(event: str, _: object) -> None:

@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from contextvars import copy_context
 from typing import Any, TypeAlias
 
+from aiservice.core.batch_api import IN_BATCH
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import Cancelled, DefinitionError, Paused, ResumeError, StoreError
 from aiservice.core.forking import in_forked_child, never_finalise
@@ -74,6 +75,7 @@ def _leave_caller() -> None:
     """A started run is no part of whatever run or thread has started it."""
     FRAME.set(None)
     THREAD_CALL.set(None)
+    IN_BATCH.set(None)
     BLOCKED_LOOPS.set(())
     OPTIONS.set(NO_OPTIONS)
 
