@@ -18,7 +18,7 @@ OPENAI_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 OPENAI_MARK_FIELDS = frozenset({"prompt_cache_breakpoint", "prompt_cache_options"})
 _MOST_OPENAI_MARKS = 64
 """OpenAI looks at the last 80."""
-_LOOKBACK = 16
+_LOOKBACK = 18
 """From each mark, Claude looks back over 20 blocks for what it has cached. A message may have several."""
 
 
@@ -36,7 +36,6 @@ def cache_marks(request: Request, by_default: bool = True) -> CacheMarks:
         return CacheMarks()
     # The next turn may see this one otherwise: without its sources, its note or its thinking.
     last = turn_start(messages) - 1
-    last -= last > 0 and messages[last] is request.note
     earlier = next((at for at in range(last - _LOOKBACK, 0, -1) if messages[at + 1].role == "user"), 0)
     history = tuple(at for at in (earlier, last) if at > 0 and messages[at].role != "system")
     is_going_on = any(message.role == "assistant" for message in messages)
@@ -53,7 +52,7 @@ def _cache_key(request: Request) -> str | None:
 def openai_caching(request: Request, endpoint: Endpoint) -> tuple[JsonObject, Collection[int]]:
     """The fields that say how OpenAI is to cache, and the positions of the messages that get an `OPENAI_MARK`."""
     traits, messages = endpoint.traits, request.messages
-    if not endpoint.vendor.takes_cache_key:
+    if not endpoint.vendor.is_openai:
         return {}, ()
     marks = cache_marks(request)
     fields: JsonObject = {"prompt_cache_key": key} if marks.system and (key := _cache_key(request)) else {}
@@ -63,6 +62,7 @@ def openai_caching(request: Request, endpoint: Endpoint) -> tuple[JsonObject, Co
         fields["prompt_cache_options"] = {"mode": "explicit"}
     # It finds a mark only if this request has it too, so every earlier question keeps its own. A reply can have none.
     end = len(messages) if marks.end and not request.has_passing_parts else max(marks.history, default=0) + 1
+    end = next((at for at, message in enumerate(messages) if message is request.note), end) if request.note else end
     roles = ("system", "user") if end > 1 else ("system",)
     marked = [at for at in range(end if marks.system else 0) if messages[at].role in roles]
     return fields, {*marked[:1], *marked[1:][-_MOST_OPENAI_MARKS:]}

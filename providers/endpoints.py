@@ -109,8 +109,8 @@ def locate(
         url = f"{origin(url)}/openai/v1"
     if _SAME_AS.get(prefix, prefix) == "openai" and not own_host:
         vendor = replace(COMPATIBLE, dialect=vendor.dialect)
-    if vendor.takes_cache_key and not own_host:
-        vendor = replace(vendor, takes_cache_key=False)
+    if vendor.is_openai and not own_host:
+        vendor = replace(vendor, is_openai=False)
     return Endpoint(prefix, name, vendor, url, key, advice, signer, own_headers)
 
 

@@ -50,7 +50,6 @@ def _row(since: str, source: str, variant: str = "", at: str = "", **traits: Any
 FAMILIES: dict[str, list[Row]] = {
     "gpt": [
         _row("3", _OPENAI, reasons=False),
-        _row("3", _OPENAI_SDK, takes_late_system=True),
         _row("5.6", _OPENAI_SDK, caches_at_marks=True),
         _row("5", _OPENAI, reasons=True, efforts=("minimal", *_LEVELS), token_limit_field="max_completion_tokens"),
         _row("5", _OPENAI, "pro", efforts=("high",)),

@@ -44,14 +44,15 @@ class ApiRoute:
         self.dialect: Dialect = load(dialect)(replace(endpoint, traits=traits))
         self.reader = TargetModel(endpoint.name, identity, self.dialect.abilities)
         self.headers = transport.headers(self.dialect.headers)
+        self._marks_questions = traits.caches_at_marks and endpoint.vendor.is_openai
         if traits.drops_stale_thinking and endpoint.prefix != "bedrock":
             betas = ",".join(filter(None, [self.headers.get("anthropic-beta"), BINDING_BETA]))
             self.headers = Headers(self.headers, {"anthropic-beta": betas})
 
     def encode(self, request: Request) -> Encoded:
         fitted = _fitted(request, self.traits)
-        if fitted.note and not self.reader.abilities.late_system:
-            fitted = _with_note_as_users(fitted)
+        if fitted.note:
+            fitted = _with_note_placed(fitted, self.reader.abilities.late_system, self._marks_questions)
         messages = adapt(fitted.messages, self.reader, request.given_media)
         if not are_same(messages, fitted.messages):
             fitted = replace(fitted, messages=messages)
@@ -122,12 +123,16 @@ def _fitted(request: Request, traits: Traits) -> Request:
     return request
 
 
-def _with_note_as_users(request: Request) -> Request:
+def _with_note_placed(request: Request, as_system: bool, marks_questions: bool) -> Request:
+    """Where only a question can have a cache mark, the note follows it. Otherwise the last answer would be left out."""
     messages = list(request.messages)
     at = next((at for at, message in enumerate(messages[:-1]) if message is request.note), None)
-    if at is not None and messages[at + 1].role == "user":
-        messages[at : at + 2] = [Message.user(prompts.NOTE.format(text=messages[at].text), *messages[at + 1].parts)]
-    return replace(request, messages=messages, note=None)
+    if at is None or messages[at + 1].role != "user" or (as_system and not marks_questions):
+        return request
+    note, question = messages[at : at + 2]
+    merged = Message.user(prompts.NOTE.format(text=note.text), *question.parts)
+    messages[at : at + 2] = [question, note] if as_system else [merged]
+    return replace(request, messages=messages)
 
 
 def _merged(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:

@@ -57,8 +57,6 @@ class Traits:
     """Otherwise an optional value is marked `nullable`, as in OpenAPI 3.0."""
     caches_instructions: bool = True
     """Otherwise the Responses API caches a system message only as a part of the input."""
-    takes_late_system: bool = False
-    """Many chat templates refuse or drop a system message that is not the first."""
     caches_at_marks: bool = False
     """OpenAI writes its cache only at a `prompt_cache_breakpoint` and at the request's end, and charges for that."""
     takes_images: bool = False

@@ -26,8 +26,8 @@ class Vendor:
     """As `module:class`: what finds its regional address, and signs requests that have no key."""
     gateway: bool = False
     """It serves several makers' models, who cannot read each other's signatures."""
-    takes_cache_key: bool = False
-    """It takes OpenAI's `prompt_cache_key` and, for the models that have them, its cache marks."""
+    is_openai: bool = False
+    """It takes OpenAI's cache keys and marks, and reads a late system message, which many chat templates drop."""
 
     # The rest is for Chat Completions, which each vendor speaks a little differently.
     output: OutputMode = "native"
@@ -58,7 +58,7 @@ _OPENAI = Vendor(
     "OPENAI_API_KEY",
     url_variable="OPENAI_BASE_URL",
     hosts=r"(\w+\.)?api\.openai\.com",
-    takes_cache_key=True,
+    is_openai=True,
     output_with_tools="native",
     renames=_NEW_MAX_TOKENS,
     reasoning=by_effort(),
@@ -66,7 +66,7 @@ _OPENAI = Vendor(
     server_tools={"WebSearch": {"web_search_options": {}}},
 )
 
-COMPATIBLE = replace(_OPENAI, renames={}, takes_cache_key=False)
+COMPATIBLE = replace(_OPENAI, renames={}, is_openai=False)
 """What `openai:` stands for on another host. Every compatible server knows `max_tokens`; not all know its successor."""
 
 RESPONSES = ".dialects.openai_responses:Responses"

@@ -133,9 +133,9 @@ def assert_valid_history(messages):
     """What providers demand: a user message first, and each call answered once, at once."""
     messages = messages[1:] if messages[0]["role"] == "system" else messages
     assert messages[0]["role"] == "user"
+    assert sum(message["role"] == "system" for message in messages) <= 1  # A note, which only OpenAI is sent so.
     unanswered = []
     for message in messages:
-        assert message["role"] != "system"
         if message["role"] == "tool":
             assert message["tool_call_id"] == unanswered.pop(0)
             continue
