@@ -31,7 +31,7 @@ def _functions(target: str) -> dict[str, Any]:
 @click.option("--column", multiple=True, callback=pairs, metavar="PARAMETER=COLUMN", help="Where their names differ.")
 @click.option("--set", "constants", multiple=True, callback=pairs, metavar="PARAMETER=VALUE", help="For every row.")
 @click.option("--sheet", help="Of an Excel file, if several fit.")
-@click.option("--encoding", default="utf-8", show_default=True, help="Of the input.")
+@click.option("--encoding", help="Of the input, if it is not UTF-8. By default it is guessed.")
 @click.option("--concurrency", type=click.IntRange(1), help="The most rows at once.  [default: 16; on Temporal, 1024]")
 @click.option("--dry-run", is_flag=True, help="Run only a sample, and estimate the cost of all. It writes no output.")
 @click.option("--sample", type=click.IntRange(1), default=20, show_default=True, help="The rows of a dry run.")

@@ -1,5 +1,7 @@
 """`aiservice ingest` and `graph`."""
 
+from typing import Any
+
 import click
 
 from aiservice.cli.targets import load_target
@@ -10,14 +12,16 @@ from aiservice.cli.targets import load_target
 @click.option("--into", "url", default="sqlite:///knowledge.db", show_default=True, help="The repository's URL.")
 @click.option("--embeddings", default="local", show_default=True, help="vendor:name, local, or none for keywords only.")
 @click.option("--name", default="knowledge", show_default=True, help="The repository's name within its database.")
-def ingest_command(folders: tuple[str, ...], url: str, embeddings: str, name: str) -> None:
+@click.option("--encoding", help="Of the text files that are not UTF-8. By default it is guessed.")
+@click.option("--ocr", metavar="MODEL", help="The vendor:name of a model that reads scanned pages.")
+def ingest_command(folders: tuple[str, ...], url: str, embeddings: str, name: str, **loading: Any) -> None:
     """Load, split and embed the files that have changed, and remove those that are gone."""
     from aiservice.rag import Repository
 
     failed = False
     with Repository(url, embeddings=None if embeddings.lower() == "none" else embeddings, name=name) as repository:
         for folder in folders:
-            click.echo(report := repository.ingest(folder))
+            click.echo(report := repository.ingest(folder, **loading))
             failed = failed or bool(report.failed)
     raise SystemExit(int(failed))
 

@@ -89,6 +89,24 @@ def test_a_file_as_people_save_it_gives_the_same_result(text):
     assert rows() == [["id", "text", "result", "error"], ["007", "a, b", "a, b", ""]]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_an_encoding_is_found_and_told(encoding, caplog):
+    run("same", save("in.csv", "Preis;text\r\nCrème brûlée;4,50 €\r\n", encoding))
+    assert rows()[1] == ["Crème brûlée", "4,50 €", "4,50 €", ""]
+    assert f"in.csv is read as {encoding}" in caplog.text
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(openpyxl):
+    book = openpyxl.Workbook()
+    for row in [["Complaints"], ["region", "text"], ["North", "late"], [None, "broken"], [], ["South", "lost"]]:
+        book.active.append(row)
+    for cells in ("A1:B1", "A3:A5", "B4:B5"):
+        book.active.merge_cells(cells)
+    book.save("in.xlsx")
+    run("same", "in.xlsx")
+    assert [row[:2] for row in rows()[1:]] == [["North", "late"], ["North", "broken"], ["South", "lost"]]
+
+
 def test_a_single_column_needs_no_quotes():
     run("same", save("in.csv", "text\na, b; c\n"))
     assert rows()[1] == ["a, b; c", "a, b; c", ""]
@@ -101,7 +119,7 @@ def test_a_single_column_needs_no_quotes():
         ("in.csv", "id,text\n1,a\n2,a, b\n", "line 3: it has more values"),
         ("in.csv", 'id,text\n1,"a\n2,b\n', "line 2: its quotes"),
         ("in.csv", "text,text\na,b\n", "2 columns called"),
-        ("in.csv", "text\ncaf\xe9\n", "--encoding cp1252"),
+        ("in.csv", "text\n\x81\xff" + "\1\2" * 20, "--encoding cp1252"),
         ("in.csv", "\n", "is empty"),
         ("in.jsonl", '{"text": "a"}\n[1]\n', "line 2 is not a JSON object"),
         ("in.xls", "text\na\n", "Save it as one of those"),

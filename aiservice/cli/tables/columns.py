@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails, to_jsonable_python
 
 from aiservice.bulk.items import Item
 from aiservice.bulk.target import Target
-from aiservice.cli.tables.reading import Cells, Typed, cell_of, json_of, plain, read_table
+from aiservice.cli.tables.reading import Cells, Typed, cell_of, encoding_of_file, json_of, plain, read_table
 from aiservice.cli.tables.writing import unique
 from aiservice.core.errors import DefinitionError, Paused, did_you_mean
 from aiservice.core.jsontext import as_text
@@ -34,7 +34,7 @@ class Columns:
         path: Path,
         renamed: Mapping[str, str],
         constants: Mapping[str, str],
-        encoding: str,
+        encoding: str | None,
         sheet: str | None,
     ) -> None:
         self._target, self._path, self._encoding = target, path, encoding
@@ -126,9 +126,9 @@ class Columns:
 
     def _text_of(self, file: Path) -> str:
         try:
-            return file.read_text(self._encoding).lstrip("\ufeff")
+            return file.read_text(encoding := encoding_of_file(file, self._encoding)).lstrip("\ufeff")
         except UnicodeError:
-            raise ValueError(f"It is not {self._encoding} text. Pass --encoding, or take a File or an Image.") from None
+            raise ValueError(f"It is not {encoding} text. Pass --encoding, or take a File or an Image.") from None
 
     def key(self, row: Cells) -> object:
         """A function that is given only a file's path must not answer for what the file used to hold."""
