@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from aiservice.core.ceilings import ceilings
 from aiservice.core.documents import Document
 from aiservice.core.errors import ContextLengthError, DefinitionError, LimitError
 from aiservice.core.jsontext import mend_surrogates
 from aiservice.rag.filters import hashed
-from aiservice.rag.loaders import LOADERS, UnreadableFile
-from aiservice.rag.splitting import Share, pieces_of
+from aiservice.rag.formats.files import UnreadableFile
+from aiservice.rag.loaders import Loading
+from aiservice.rag.splitting import Splitting, piece_id
+from aiservice.runtime.callables import name_of
 from aiservice.runtime.sync.threads import to_thread
 
 BATCH = 512
@@ -37,6 +38,10 @@ class IngestReport:
     incomplete: dict[str, str] = field(default_factory=dict)
     """Added or updated, with what in them could not be read."""
     skipped: dict[str, str] = field(default_factory=dict)
+    encodings: dict[str, str] = field(default_factory=dict)
+    """Added or updated, with the encoding that they were read in, if that was not UTF-8."""
+    with_pictures: list[str] = field(default_factory=list)
+    """Added or updated, with pictures beside their text. What those show is not read."""
     pieces: int = 0
     """How many documents were written."""
 
@@ -45,6 +50,10 @@ class IngestReport:
         lines = [f"{', '.join(f'{len(getattr(self, kind))} {kind}' for kind in kinds)}; {self.pieces} pieces written"]
         for kind in ("failed", "incomplete", "skipped"):
             lines += [f"{kind}: {name}: {cause}" for name, cause in getattr(self, kind).items()]
+        lines += [f"read as {encoding}: {name}" for name, encoding in self.encodings.items()]
+        if names := self.with_pictures:
+            more = f" and {len(names) - 3} more" if names[3:] else ""
+            lines.append(f"pictures are left out of: {', '.join(names[:3])}{more}")
         return mend_surrogates("\n".join(lines))
 
 
@@ -56,14 +65,14 @@ class _SourceFile:
 
 
 class Ingestion:
-    def __init__(self, path: Path, name: str | None, metadata: dict[str, Any], chunk_size: int, window: Share) -> None:
+    def __init__(
+        self, path: Path, name: str | None, metadata: dict[str, Any], loading: Loading, splitting: Splitting
+    ) -> None:
         if not path.exists():
             raise DefinitionError(f"ingest(): there is no folder or file at {path.resolve()}. Nothing was changed.")
-        if not isinstance(chunk_size, int) or chunk_size < 50:
-            raise DefinitionError(f"ingest(): chunk_size= takes a number of characters from 50 up, not {chunk_size!r}.")
         self._only = None if path.is_dir() else path.name
         self._root = (path.parent if self._only else path).resolve()
-        self._metadata, self._chunk_size, self._window = metadata, chunk_size, window
+        self._metadata, self._loading, self._splitting = metadata, loading, splitting
         self.prefix = f"{quote(name, '')}:" if name else _quoted(self._root.as_posix().rstrip("/") + "/")
         self._report = IngestReport()
 
@@ -104,8 +113,8 @@ class Ingestion:
                 leaves = _is_link(path) and not Path(os.path.realpath(path)).is_relative_to(self._root)
                 if each in links or (leaves and not self._only):
                     self._report.skipped[name] = "it is a link to a folder, or out of this one"
-                elif path.suffix.lower() not in LOADERS:
-                    self._report.skipped[name] = "no loader reads this kind of file"
+                elif cause := self._loading.why_not(path):
+                    self._report.skipped[name] = cause
                 else:
                     yield name
 
@@ -126,32 +135,30 @@ class Ingestion:
         yield files
 
     def _read(self, name: str, stored: str | None) -> _SourceFile | None:
-        path, report = self._root / name, self._report
+        path, report, splitting = self._root / name, self._report, self._splitting
+        settings = [splitting.characters, *self._loading.settings(path), *map(name_of, filter(None, [splitting.own]))]
         try:
-            if not path.is_file():
-                raise UnreadableFile("it is a broken link, or not a plain file")
-            if path.stat().st_size > ceilings.payload_bytes:
-                raise ceilings.passed("payload_bytes", "Its size")
-            data = path.read_bytes()
-            digest = hashed(sha256(data).hexdigest(), sorted(self._metadata.items()), self._chunk_size)
+            file = self._loading.open(path)
+            digest = hashed(sha256(file.data).hexdigest(), sorted(self._metadata.items()), *settings)
             if digest == stored:
                 report.unchanged.append(name)
                 return None
-            sections = list(LOADERS[path.suffix.lower()](data))
-        except Exception as error:  # Parsers raise every kind on a damaged file.
-            cause = " ".join(str(error).split())[:300] or type(error).__name__
-            is_clear = isinstance(error, UnreadableFile | LimitError | OSError)
-            report.failed[name] = cause if is_clear else f"it is not a valid {path.suffix} file ({cause})"
+            sections = self._loading.sections(path, file)
+        except (UnreadableFile, LimitError, OSError) as error:
+            report.failed[name] = " ".join(str(error).split())
             return None
-        if gaps := [each.gap for each in sections if each.gap]:
-            report.incomplete[name] = ", ".join(gaps)
-        source, mark = mend_surrogates(name), hashed(self.prefix + _quoted(name))[:12]
-        pieces = [(text, each.place) for each in sections for text in pieces_of(each, self._chunk_size, self._window)]
+        if gaps := file.gaps():
+            report.incomplete[name] = gaps
+        if file.read_as != "utf-8":
+            report.encodings[name] = file.read_as
+        report.with_pictures += [name] * file.has_pictures
+        source, key = mend_surrogates(name), self.prefix + _quoted(name)
+        pieces = [(text, section.place) for section in sections for text in splitting.pieces(section)]
         if not pieces and stored is None:
             report.skipped[name] = "it has no text"
             return None
         documents = [
-            Document(text, f"{source}#{mark}-{number:06}", {"source": source} | place | self._metadata)
+            Document(text, piece_id(source, key, number), {"source": source} | place | self._metadata)
             for number, (text, place) in enumerate(pieces, 1)
         ]
         return _SourceFile(name, digest, documents)

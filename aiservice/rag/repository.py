@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate, islice, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
 from aiservice.chat.embeddings import EmbeddingModel, embedding_model
 from aiservice.chat.retrieval import ASYNC_SEARCHES
@@ -18,8 +18,9 @@ from aiservice.rag.database import Database
 from aiservice.rag.filters import Condition, Group, Has, Where, as_json, condition_of, facets_of, hashed
 from aiservice.rag.index import StoredDocument, VectorIndex
 from aiservice.rag.ingestion import BATCH, Ingestion, IngestReport
+from aiservice.rag.loaders import Loading, LoadKeywords
 from aiservice.rag.ranking import Rerank, check_k, fused, reranked, reranker_of
-from aiservice.rag.splitting import split
+from aiservice.rag.splitting import Splitter, Splitting, cut
 from aiservice.rag.words import length_of, query_terms, terms_of
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.runtime.sync.threads import to_thread
@@ -35,13 +36,15 @@ class _Header(Record):
 _HEADER = RecordFormat(_Header, "a repository")
 
 
-class IngestKeywords(TypedDict, total=False):
+class IngestKeywords(LoadKeywords, total=False):
     metadata: Mapping[str, Any]
     """Added to each piece's, for `where=`."""
     name: str | None
     """What the folder is known by, in place of its absolute path."""
     chunk_size: int
     """The most characters in a piece. The embedding model's window may allow fewer."""
+    splitter: Splitter | None
+    """Your own, from a section's text to its pieces."""
     progress: bool | None
     """By default, a bar is shown on a terminal."""
 
@@ -147,14 +150,13 @@ class Repository:
     async def aingest(self, folder: str | PathLike[str], **keywords: Unpack[IngestKeywords]) -> IngestReport:
         """`ingest`, for async code."""
         check_keywords(keywords, IngestKeywords.__optional_keys__, "ingest()")
-        require_extra("rag", "ingest()", "markdown_it", "markdownify", "lxml", "pypdf", "mammoth", "pptx", "openpyxl")
         if folder == "":
             raise DefinitionError('ingest(): the path is empty. For the working directory, pass ".".')
         metadata = as_json(dict(keywords.get("metadata") or {}), "ingest(): metadata=")
         window = self._model.share_of_window if self._model else lambda _: 0
-        work = Ingestion(
-            Path(folder).expanduser(), keywords.get("name"), metadata, keywords.get("chunk_size", 1000), window
-        )
+        splitting = Splitting(keywords.get("chunk_size", 1000), window, keywords.get("splitter"))
+        loading = Loading(keywords, "ingest()")
+        work = Ingestion(Path(folder).expanduser(), keywords.get("name"), metadata, loading, splitting)
         stored = await self._database.run(lambda index: index.files(work.prefix)) if await self._exists() else {}
         return await work.run(stored, self._write, keywords.get("progress"))
 
@@ -190,7 +192,7 @@ class Repository:
         await self._database.run(lambda index: index.write(entries, files), writes=True)
 
     def _parts(self, text: str) -> list[str]:
-        return split(text, self._model.share_of_window) if self._model else []
+        return cut(text, self._model.share_of_window) if self._model else []
 
     async def _vectors(self, texts: list[str], query: bool = False) -> Any:
         import numpy as np

@@ -1,19 +1,24 @@
 """Cutting text to size, at the largest boundary that will do: a paragraph, a line, a sentence, a word."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
+from aiservice.core.documents import Document
+from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.core.jsontext import mend_surrogates
-from aiservice.rag.loaders import Section
+from aiservice.rag.filters import hashed
+from aiservice.rag.formats.files import Section
+from aiservice.rag.loaders import section_of
 
+Splitter: TypeAlias = Callable[[str], Iterable[str]]
 Share = Callable[[str], float]
 """How much of the room a text takes. It fits up to 1."""
 
 _REACH = 8000
 
 
-def split(text: str, share: Share) -> list[str]:
+def cut(text: str, share: Share) -> list[str]:
     from semantic_text_splitter import TextSplitter
 
     if len(text := mend_surrogates(text).strip()) < _REACH and share(text) <= 1:
@@ -29,19 +34,46 @@ def split(text: str, share: Share) -> list[str]:
     return pieces + splitter.chunks(text[start:])
 
 
-def pieces_of(section: Section, characters: int, window: Share) -> Iterator[str]:
-    def share(text: str) -> float:
-        size = len(text) / characters
-        return size if size > 1 else max(size, window(text))
+@dataclass(frozen=True)
+class Splitting:
+    characters: int
+    window: Share = lambda _: 0
+    own: Splitter | None = None
 
-    lead, text = _tidy(section.lead), _tidy(section.text)
-    if not (lead and text) or share(lead) > 0.5:
-        yield from split(f"{lead}\n{text}", share)
-    else:
-        yield from (f"{lead}\n{piece}" for piece in split(text, lambda piece: share(f"{lead}\n{piece}")))
+    def __post_init__(self) -> None:
+        if not isinstance(self.characters, int) or self.characters < 50:
+            raise DefinitionError(f"chunk_size= takes a number of characters from 50 up, not {self.characters!r}.")
+
+    def pieces(self, section: Section) -> list[str]:
+        text, _, lead = section.tidy()
+        if self.own:
+            made = self.own(text)
+            pieces: Any = list(made) if isinstance(made, Iterable) and not isinstance(made, str) else [None]
+            if not all(isinstance(each, str) for each in pieces):
+                raise DefinitionError(f"splitter= must return a list of texts, not {made!r:.60}.")
+            return [f"{lead}\n{piece}".strip() for piece in pieces if piece.strip()] or [lead] * bool(lead)
+        if not (lead and text) or self._share(lead) > 0.5:
+            return cut(f"{lead}\n{text}", self._share)
+        return [f"{lead}\n{piece}" for piece in cut(text, lambda piece: self._share(f"{lead}\n{piece}"))]
+
+    def _share(self, text: str) -> float:
+        size = len(text) / self.characters
+        return size if size > 1 else max(size, self.window(text))
 
 
-def _tidy(text: str) -> str:
-    """The same whichever program saved it."""
-    lines = unicodedata.normalize("NFC", mend_surrogates(text)).replace("\xa0", " ").replace("\ufeff", "").split("\n")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, lines))).strip()
+def piece_id(name: str, whole: str, number: int) -> str:
+    """The pieces of one `whole` differ only in their numbers, by which a search finds a hit's neighbours."""
+    return f"{name}#{hashed(whole)[:12]}-{number:06}"
+
+
+def split(documents: Iterable[Document | str] | Document | str, chunk_size: int = 1000) -> list[Document]:
+    """Pieces of at most `chunk_size` characters, each with its document's metadata and an id of its own."""
+    require_extra("rag", "split()", "semantic_text_splitter")
+    splitting = Splitting(chunk_size)
+    pieces: list[Document] = []
+    for document in [documents] if isinstance(documents, Document | str) else documents:
+        section, id = section_of(document), getattr(document, "id", "")
+        for number, text in enumerate(splitting.pieces(section), 1):
+            name = id or section.place.get("source", "")
+            pieces.append(Document(text, piece_id(name, id or hashed(section), number), dict(section.place)))
+    return pieces

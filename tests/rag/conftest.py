@@ -6,7 +6,7 @@ import pytest
 
 from aiservice.rag import Repository
 from tests.needs import need
-from tests.rag.helpers import Trigrams, need_extra
+from tests.rag.helpers import SAVED, Trigrams, need_extra, write
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgres", "qdrant"])
@@ -35,3 +35,19 @@ def embedder():
 @pytest.fixture
 def repository(open_repository, embedder):
     return open_repository(embedder.model)
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Ingests one file, and gives its pieces with their metadata but for the source."""
+    need_extra()
+
+    def load(name, content=None, embeddings=None, **keywords):
+        repository = Repository(embeddings=embeddings)
+        write(tmp_path, {name: (SAVED / name).read_bytes() if content is None else content})
+        load.report = repository.ingest(tmp_path / name, **keywords)
+        documents = repository.documents()
+        assert all(each.metadata.pop("source") == name for each in documents)
+        return [(each.text, each.metadata) for each in documents]
+
+    return load

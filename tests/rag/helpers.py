@@ -1,8 +1,12 @@
 from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
 from zlib import crc32
 
 from aiservice import EmbeddingModel, Embeddings
 from tests.needs import need
+
+SAVED = Path(__file__).parent / "saved"
 
 
 def need_extra():
@@ -23,6 +27,11 @@ class Trigrams:
             for start in range(len(text)):
                 vector[crc32(text[start : start + 3].lower().encode()) % self.width] += 1
         return vectors
+
+
+def saved(document):
+    document.save(file := BytesIO())
+    return file.getvalue()
 
 
 def ids(hits):

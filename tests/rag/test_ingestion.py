@@ -85,7 +85,7 @@ def test_a_missing_folder_is_an_error_and_deletes_nothing(repository, folder, tm
 @in_memory
 def test_what_cannot_be_read_is_reported_and_keeps_its_old_text(repository, folder, monkeypatch):
     repository.ingest(folder)
-    write(folder, {"leave.md": b"\xff\xc0", "z.txt": "Fine.", "photo.png": "?"})
+    write(folder, {"leave.md": b"\xff\xc0" + bytes(range(9)) * 9, "z.txt": "Fine.", "photo.png": "?"})
     scandir = os.scandir
 
     def refusing(path):
@@ -98,8 +98,8 @@ def test_what_cannot_be_read_is_reported_and_keeps_its_old_text(repository, fold
         report = repository.ingest(folder)
     assert str(report).splitlines()[1:] == [
         "failed: sub: Permission denied",
-        "failed: leave.md: line 1 is not UTF-8. Save the file as UTF-8",
-        "skipped: photo.png: no loader reads this kind of file",
+        "failed: leave.md: line 1 is not utf-8. Pass encoding=, or save the file as UTF-8",
+        "skipped: photo.png: it is a picture, and no ocr= was given",
     ]
     assert [text for _, text in held(repository)] == ["Leave\nThirty days.", "Dogs are welcome.", "Fine."]
 

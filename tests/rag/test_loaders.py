@@ -2,41 +2,17 @@
 
 import zipfile
 from io import BytesIO
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aiservice.rag import Repository
-from tests.rag.helpers import Trigrams, need_extra, write
-
-SAVED = Path(__file__).parent / "saved"
+from tests.rag.helpers import SAVED, Trigrams, saved
 
 
-@pytest.fixture
-def load(tmp_path):
-    """Ingests one file, and gives its pieces with their metadata but for the source."""
-    need_extra()
-
-    def load(name, content=None, embeddings=None, **keywords):
-        repository = Repository(embeddings=embeddings)
-        write(tmp_path, {name: (SAVED / name).read_bytes() if content is None else content})
-        load.report = repository.ingest(tmp_path / name, **keywords)
-        documents = repository.documents()
-        assert all(each.metadata.pop("source") == name for each in documents)
-        return [(each.text, each.metadata) for each in documents]
-
-    return load
-
-
-def saved(document):
-    document.save(file := BytesIO())
-    return file.getvalue()
-
-
-def test_word_keeps_headings_tables_notes_and_boxes_but_not_deleted_text(load):
-    assert load("handbook.docx") == [
+@pytest.mark.parametrize("name", ["handbook.docx", "handbook.odt"])
+def test_word_keeps_headings_tables_notes_and_boxes_but_not_deleted_text(load, name):
+    assert load(name) == [
         (
             "Handbook\nStaff get thirty days of leave. (Interns get half.)\n\nThe office café is efficient.\n\n"
             "员工每年有带薪年假。\n\nBadges must be worn.",
@@ -50,6 +26,7 @@ def test_word_keeps_headings_tables_notes_and_boxes_but_not_deleted_text(load):
     ("name", "places"),
     [
         ("handbook.pdf", [{"page": 1}, {"page": 2}]),
+        ("handbook.rtf", [{"heading": "Handbook"}, {"heading": "Handbook > Pay"}]),
         ("handbook.html", [{"heading": "Handbook"}, {"heading": "Handbook > Pay"}]),
     ],
 )
@@ -63,11 +40,16 @@ def test_exports_keep_their_pages_or_headings(load, name, places):
 def test_cells_read_as_they_are_shown(load):
     table = "Item | Code | Tax | From | Price\nCafé, large | 00042 | 7% | 2024-03-01 | 3.3"
     assert load("prices.csv") == [("Spring list", {}), (table, {})]
-    assert load("prices.xlsx") == [
-        ("Spring list", {"sheet": "Prices"}),
-        (table, {"sheet": "Prices"}),
-        ("Refills are free.", {"sheet": "Notes"}),
-    ]
+    assert (
+        load("prices.xlsx")
+        == load("prices.xls")
+        == load("prices.ods")
+        == [
+            ("Spring list", {"sheet": "Prices"}),
+            (table, {"sheet": "Prices"}),
+            ("Refills are free.", {"sheet": "Notes"}),
+        ]
+    )
 
 
 def test_a_formula_without_a_value_is_shown_and_a_hidden_sheet_is_not(load):
@@ -79,6 +61,7 @@ def test_a_formula_without_a_value_is_shown_and_a_hidden_sheet_is_not(load):
     book.create_sheet("Salaries").append(["secret"])
     book["Salaries"].sheet_state = "hidden"
     assert load("a.xlsx", saved(book)) == [("Total | =1+2\n|  | far", {"sheet": "Sheet"})]
+    assert load.report.incomplete == {"a.xlsx": "the hidden sheet Salaries is left out"}
 
 
 def test_slides_keep_groups_notes_tables_and_charts(load):
@@ -86,15 +69,19 @@ def test_slides_keep_groups_notes_tables_and_charts(load):
     from pptx.chart.data import CategoryChartData
     from pptx.enum.chart import XL_CHART_TYPE
 
-    assert load("roadmap.pptx") == [
-        ("Roadmap\nShip in May\nor June\n\nMention the budget.", {"page": 1, "heading": "Roadmap"}),
-        ("Owner | Sales", {"page": 2}),
-    ]
+    assert (
+        load("roadmap.pptx")
+        == load("roadmap.odp")
+        == [
+            ("Roadmap\nShip in May\nor June\n\nMention the budget.", {"page": 1, "heading": "Roadmap"}),
+            ("| Owner | Sales |\n| --- | --- |", {"page": 2}),
+        ]
+    )
     deck, data = Presentation(), CategoryChartData()
     data.categories = ["May", "June"]
     data.add_series("Sold", [3, 4.5])
     deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data)
-    assert load("chart.pptx", saved(deck)) == [("| May | June\nSold | 3 | 4.5", {"page": 1})]
+    assert load("chart.pptx", saved(deck)) == [("Sold: May = 3; June = 4.5.", {"page": 1})]
 
 
 def test_a_locked_or_scanned_pdf_is_named_with_its_cause(load):
@@ -121,7 +108,7 @@ def test_a_locked_or_scanned_pdf_is_named_with_its_cause(load):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.txt", "fine\ncafé".encode("cp1252"), "line 2 is not UTF-8. Save the file as UTF-8"),
+        ("a.txt", b"fine\n" + bytes(range(128, 256)) + bytes(range(9)) * 9, "line 2 is not utf-8. Pass encoding="),
         ("a.json", '{"a": 1,}', "not a valid .json file (Expecting property name"),
         ("a.json", "[" * 100_000, "not a valid .json file"),
         ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1", "locked with a password"),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,11 +14,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from aiservice.core.ceilings import ceilings
+from aiservice.core.encodings import encoding_of
 from aiservice.core.errors import DefinitionError, require_extra
+from aiservice.core.merged_cells import CellRange, merged_ranges, with_merged_cells
 
 _TITLE_ROWS = 50
 _SEPARATORS = "\x1f,;\t|"  # With the first, which no text holds, a file of one column may have commas in its values.
 _EXCEL_DIGITS = 15
+_BYTES_FOR_ENCODING = 2**23
+
+_log = logging.getLogger("aiservice")
 
 Cells: TypeAlias = Sequence[str | None]
 """None where a JSON object lacks the key."""
@@ -64,7 +70,7 @@ class Table(NamedTuple):
     separator: str = ""
 
 
-def read_table(path: Path, wanted: Collection[str], encoding: str, sheet: str | None) -> Table:
+def read_table(path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None) -> Table:
     """The header is the row that names the `wanted` columns."""
     if path.is_dir():
         files = sorted(each.relative_to(path) for each in path.rglob("*") if each.is_file())
@@ -72,9 +78,11 @@ def read_table(path: Path, wanted: Collection[str], encoding: str, sheet: str | 
         return Table(["file"], lambda: ([name] for name in names))
     match path.suffix.lower():
         case ".jsonl" | ".ndjson":
-            columns = [*dict.fromkeys(name for each in _objects(path, encoding) for name in each)]
-            return Table(columns, lambda: ([each.get(name) for name in columns] for each in _objects(path, encoding)))
+            objects = partial(_objects, path, encoding_of_file(path, encoding))
+            columns = [*dict.fromkeys(name for each in objects() for name in each)]
+            return Table(columns, lambda: ([each.get(name) for name in columns] for each in objects()))
         case ".csv" | ".tsv" | ".txt":
+            encoding = encoding_of_file(path, encoding)
             readings = {each: partial(_csv_lines, path, encoding, each) for each in _SEPARATORS}
             return _widest(path, "line", readings, wanted)
         case ".xlsx" | ".xlsm":
@@ -123,12 +131,22 @@ def _widest(path: Path, unit: str, readings: Mapping[str, Callable[..., TableLin
     return Table(columns[margin:], rows, way)
 
 
+def encoding_of_file(path: Path, named: str | None) -> str:
+    """A guess is told before anything is paid for."""
+    require_extra("cli", "Reading a text file", "chardet")
+    with path.open("rb") as file:
+        encoding = encoding_of(file.read(_BYTES_FOR_ENCODING), named)
+    if not named and encoding != "utf-8":
+        _log.warning("%s is read as %s. If that is wrong, name its encoding with --encoding.", path, encoding)
+    return encoding
+
+
 @contextmanager
 def _text(path: Path, encoding: str) -> Iterator[Iterable[str]]:
     try:
         with path.open(encoding=encoding, newline="") as file:
             yield chain([file.readline().lstrip("\ufeff")], file)
-    except (UnicodeError, LookupError) as error:
+    except UnicodeError as error:
         raise DefinitionError(
             f"{path} cannot be read as {encoding} ({error}). Save it as UTF-8, or name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16."
@@ -184,26 +202,42 @@ def _workbook(path: Path, values: bool = True) -> Iterator[Any]:
 def _sheet(path: Path, wanted: Collection[str], name: str | None) -> Table:
     with _workbook(path) as book:
         names = [each.title for each in book.worksheets if each.sheet_state == "visible" or each.title == name]
+        merged = {each: merged_ranges(book[each]) for each in names if name in (None, each)}
     if name is not None and name not in names:
         raise DefinitionError(f"{path} has no sheet {name!r}. Its sheets are: {', '.join(names)}.")
-    sheets = {each: partial(_sheet_lines, path, each) for each in ([name] if name else names)}
+    sheets = {each: partial(_sheet_lines, path, each, ranges) for each, ranges in merged.items()}
     if len(sheets) > 1 and len(fitting := [each for each in sheets if _header(sheets[each], wanted)[0]]) > 1:
         raise DefinitionError(f"{path}: the sheets {' and '.join(fitting)} all fit. Choose one with --sheet.")
     return _widest(path, "row", sheets, wanted)
 
 
-def _sheet_lines(path: Path, name: str, strict: bool = True) -> TableLines:
+def _sheet_lines(path: Path, name: str, merged: list[CellRange], strict: bool = True) -> TableLines:
+    # A merged cell's value holds for each of its rows. Across, it would make a title look like a header.
+    downwards = [(left, top, left, bottom) for left, top, _, bottom in merged]
+    for number, row in enumerate(with_merged_cells(_sheet_rows(path, name, strict), downwards, _Repeated), 1):
+        has_its_own = any(cell and type(cell) is not _Repeated for cell in row)
+        yield number, [cell.value if type(cell) is _Repeated else cell for cell in row if has_its_own]
+
+
+class _Repeated(str):
+    """A row that has only these is the lower part of the row above."""
+
+    def __init__(self, value: str) -> None:
+        self.value = value
+
+
+def _sheet_rows(path: Path, name: str, strict: bool) -> Iterator[list[str]]:
     with _workbook(path) as book, _workbook(path, values=False) as formulas:
         for each in (book, formulas):
             each[name].reset_dimensions()  # Some programs state a wrong size.
-        for number, (row, written) in enumerate(zip(book[name].rows, formulas[name].rows, strict=True), 1):
+        for row, written in zip(book[name].rows, formulas[name].rows, strict=True):
             for cell, source in zip(row, written, strict=True) if strict else ():
                 if source.data_type == "f" and cell.value is None and cell.data_type == "n":
                     raise DefinitionError(
                         f"{path}: the formula in {source.coordinate} has never been worked out. "
                         "Open the file in Excel or LibreOffice, and save it."
                     )
-            yield number, [_excel_text(cell.value, cell.number_format) for cell in row]
+            yield [_excel_text(cell.value, cell.number_format) for cell in row]
 
 
 def _excel_text(value: Any, number_format: str) -> str:
