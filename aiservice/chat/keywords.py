@@ -40,6 +40,8 @@ class LoopKeywords(Settings, total=False):
     """From a query, and `Injected` values, to the hits that the model is shown."""
     rewrite_query: "ChatModel | str | bool"
     """Whether a model (by default the call's) first makes a follow-up question into one that stands alone."""
+    sources_template: str | None
+    """The text that shows the model its sources, in place of the library's own."""
 
 
 def settings_in(keywords: Settings) -> Settings:
@@ -84,13 +86,15 @@ def config_from(
 
 
 def retrieval_in(keywords: LoopKeywords, where: str, resolve: "Callable[[Any, str], ChatModel]") -> "Retrieval | None":
-    if (retriever := keywords.get("retriever")) is None:
+    retriever, template = keywords.get("retriever"), keywords.get("sources_template")
+    if retriever is None and template is None:
         return None
-    from aiservice.chat.retrieval import Retrieval, Search
+    from aiservice.chat.retrieval import Retrieval, Search, sources_template
 
     rewrite = keywords.get("rewrite_query", False)
     rewriter = rewrite if isinstance(rewrite, bool) else resolve(rewrite, f"{where}: rewrite_query=")
-    return Retrieval(Search(retriever, f"{where}: retriever="), rewriter)
+    search = None if retriever is None else Search(retriever, f"{where}: retriever=")
+    return Retrieval(search, rewriter, sources_template(template, f"{where}: sources_template="))
 
 
 def needs_of(keywords: LoopKeywords, where: str) -> set[str]:

@@ -14,7 +14,7 @@ from aiservice.service.decorators import MethodKeywords
 from aiservice.service.turn import MethodPlan, run_turn
 
 _BEARING = {"agent", "input_guardrails", "output_guardrails", "moderation", "interceptors", "on_tool_error"}
-_BEARING |= {"memory", "parser", "retriever", "rewrite_query", "tool_search"}
+_BEARING |= {"memory", "parser", "retriever", "rewrite_query", "sources_template", "tool_search"}
 """The keywords that bear on an answer, besides those that the plan has in another form."""
 
 
