@@ -83,6 +83,8 @@ class StoredTurn:
     method: str | None = None
     said: str | None = field(default=None, repr=False)
     """What the caller passed, where a template made the message of it."""
+    position: int = field(default=0, repr=False, compare=False)
+    """That of its record in the conversation's log."""
 
 
 class Summarised(Record):
@@ -167,6 +169,7 @@ def turn_of(record: WholeTurnRecord, position: int) -> StoredTurn:
         record.get("run_id"),
         record.get("method"),
         record.get("said"),
+        position,
     )
 
 
