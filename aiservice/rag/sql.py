@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from aiservice.rag.filters import COMPARISONS, Compares, Condition, Group, Has
 from aiservice.rag.index import StoredDocument
 
@@ -20,6 +22,8 @@ TABLES = (
 
 
 class SqlIndex:
+    has_facet = "number IN (SELECT document FROM @facets WHERE"
+
     def query(self, sql: str, *values: object) -> list[Any]:
         raise NotImplementedError
 
@@ -38,9 +42,8 @@ class SqlIndex:
         stamps: dict[str | None, str] = {file: f"{digest} {pieces[file]}" for file, digest in files.items()}
         with self.transaction(writes=True):
             numbered = list(enumerate(entries, self._take_numbers(len(entries))))
-            for file in files:
-                self.query("DELETE FROM @documents WHERE file = ?", file)
-            self.query(f"DELETE FROM @documents WHERE key IN ({_names(entry.key for entry in entries)})")
+            replaced = f"key IN ({_names(entry.key for entry in entries)})"
+            self.remove(f"{replaced} OR file IN ({','.join('?' * len(files)) or 'NULL'})", *files)
             self.insert("@documents", ((n, e.key, e.file, stamps.get(e.file), e.record) for n, e in numbered))
             self.insert("@facets", ((name, n, value or 0.0) for n, e in numbered for name, value in e.facets))
             self.index(numbered)
@@ -58,24 +61,35 @@ class SqlIndex:
     def delete(self, condition: Condition) -> int:
         with self.transaction(writes=True):
             self._take_numbers(0)
-            return len(self.query(f"DELETE FROM @documents WHERE {as_sql(condition)} RETURNING 1"))
+            return self.remove(self.test(condition))
+
+    def remove(self, test: str, *values: object) -> int:
+        return len(self.query(f"DELETE FROM @documents WHERE {test} RETURNING 1", *values))
 
     def records(self, condition: Condition | None) -> list[str]:
-        return [record for (record,) in self.query(f"SELECT record FROM @documents WHERE {as_sql(condition)}")]
+        return [record for (record,) in self.query(f"SELECT record FROM @documents WHERE {self.test(condition)}")]
+
+    def test(self, condition: Condition | None) -> str:
+        """It holds only our own hashes and numbers, so it needs no parameters, of which a statement may have few."""
+        match condition:
+            case Has() | Compares():
+                return f"{self.has_facet} {facet_test(condition)})"
+            case Group(holds, parts):
+                tests = (" AND " if holds == "all" else " OR ").join(map(self.test, parts))
+                return f"{'NOT ' * (holds == 'none')}({tests or holds == 'all'})"
+        return "TRUE"
 
 
-def as_sql(condition: Condition | None) -> str:
-    """It holds only our own hashes and numbers, so it needs no parameters, of which a statement may have too few."""
-    among = "number IN (SELECT document FROM @facets WHERE name"
-    match condition:
-        case Has(names):
-            return f"{among} IN ({_names(names)}))"
-        case Compares(name, operator, number):
-            return f"{among} = '{name}' AND value {COMPARISONS[operator]} {number!r})"
-        case Group(holds, parts):
-            tests = (" AND " if holds == "all" else " OR ").join(map(as_sql, parts))
-            return f"{'NOT ' * (holds == 'none')}({tests or holds == 'all'})"
-    return "TRUE"
+def facet_test(condition: Has | Compares) -> str:
+    if isinstance(condition, Has):
+        return f"name IN ({_names(condition.names)})"
+    return f"name = '{condition.name}' AND value {COMPARISONS[condition.operator]} {condition.number!r}"
+
+
+def best_of(scores: Any, most: int) -> Any:
+    """The places of the highest scores, highest first."""
+    at = np.argpartition(-scores, most)[:most] if len(scores) > most else np.arange(len(scores))
+    return at[np.argsort(-scores[at], kind="stable")]
 
 
 def _names(hashes: Iterable[str]) -> str:

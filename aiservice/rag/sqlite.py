@@ -10,8 +10,8 @@ import numpy as np
 
 from aiservice.rag.filters import Condition
 from aiservice.rag.index import Ranking, StoredDocument
-from aiservice.rag.sql import TABLES, SqlIndex, as_sql
-from aiservice.rag.words import weight
+from aiservice.rag.sql import TABLES, SqlIndex, best_of
+from aiservice.rag.words import rarity, weight
 from aiservice.stores.sqlite import Sqlite
 
 _TABLES = (
@@ -23,6 +23,7 @@ _TABLES = (
     "CREATE INDEX @by_block ON @vectors (number / 1024)",
 )
 _ONE = 2**15 - 1
+_COMMON = 200
 
 
 def _packed(vectors: Any) -> bytes:
@@ -62,6 +63,8 @@ class SqliteIndex(SqlIndex):
         self._database, self._prefix = database, f"{prefix}_"
         self._blocks: dict[int, _VectorBlock] = {}
         self._seen: object = None
+        self._common_terms: dict[str, tuple[Any, Any]] = {}
+        """For those that were searched for since the last change, the places of their holders and their scores."""
         database.execute("PRAGMA foreign_keys = ON")
 
     def query(self, sql: str, *values: object) -> list[Any]:
@@ -93,53 +96,72 @@ class SqliteIndex(SqlIndex):
         self.insert("@words (rowid, terms)", ((number, entry.terms) for number, entry in numbered))
         self.insert("@vectors", ((n, e.length, _packed(e.vectors)) for n, e in numbered))
 
+    def delete(self, condition: Condition) -> int:
+        if count := super().delete(condition):
+            # FTS5 keeps deleted words until it merges its segments. This does at most 500 pages of that.
+            self.query("INSERT INTO @words (@words, rank) VALUES ('merge', -500)")
+            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
+
     def search(self, terms: list[str], vector: Any, condition: Condition | None, most: int) -> list[Ranking]:
         with self.transaction(writes=False):
-            if not (blocks := self._current_blocks()):
+            self._catch_up()
+            if not self._blocks:
                 return []
-            numbers = np.concatenate([block.numbers for block in blocks])
-            scores = [self._bm25(terms, numbers, np.concatenate([block.lengths for block in blocks]))]
+            chosen = f"@documents WHERE {self.test(condition)}"
+            passed = np.isin(self._numbers, self._listed("number", chosen)) if condition else True
+            scores = self._bm25(terms)
+            at = np.flatnonzero(passed & (scores > 0))
+            found = [self._best(at, scores[at], most)]
             if vector is not None:
-                scores.append(np.concatenate([block.cosines(vector) for block in blocks]))
-            chosen = f"@documents WHERE {as_sql(condition)}"
-            passed = np.isin(numbers, self._listed("number", chosen)) if condition else True
-            return [self._best(numbers, each, passed, most) for each in scores]
+                scores = np.concatenate([block.cosines(vector) for block in self._blocks.values()])
+                at = np.flatnonzero(passed & ~np.isnan(scores))
+                found.append(self._best(at, scores[at], most))
+            return found
 
-    def _bm25(self, terms: list[str], numbers: Any, lengths: Any) -> Any:
+    def _bm25(self, terms: list[str]) -> Any:
         """Not FTS5's own, which is slower, and ignores a word that half of the documents have."""
-        scores, usual = np.zeros(len(numbers)), lengths.mean()
+        scores = np.zeros(len(self._numbers), "f4")
         for term in terms:
-            holders, times = np.unique(self._listed("doc", "@places WHERE term = ?", term), return_counts=True)
-            at = np.searchsorted(numbers, holders)
-            scores[at] += np.log((len(numbers) + 1) / (len(at) + 0.5)) * weight(times, lengths[at] / usual)
-        return np.where(scores > 0, scores, np.nan)
+            if (known := self._common_terms.get(term)) is None:
+                holders, times = np.unique(self._listed("doc", "@places WHERE term = ?", term), return_counts=True)
+                at = np.searchsorted(self._numbers, holders)
+                known = at.astype("i4"), (rarity(len(at), len(scores)) * weight(times, self._lengths[at])).astype("f4")
+                if len(at) >= _COMMON:
+                    self._common_terms[term] = known
+            np.add.at(scores, *known)
+        return scores
 
     def _listed(self, column: str, rows: str, *values: object) -> Any:
         """As one text, which takes a fraction of the time of a Python object for each row."""
         [(joined,)] = self.query(f"SELECT group_concat({column}) FROM {rows}", *values)
         return np.fromstring(joined or "", np.int64, sep=",")
 
-    def _best(self, numbers: Any, scores: Any, passed: Any, most: int) -> Ranking:
-        at = np.flatnonzero(passed & ~np.isnan(scores))
-        if len(at) > most:
-            at = at[np.argpartition(-scores[at], most)[:most]]
-        best = dict(zip(numbers[at].tolist(), scores[at].tolist(), strict=True))
+    def _best(self, at: Any, scores: Any, most: int) -> Ranking:
+        first = best_of(scores, most)
+        best = dict(zip(self._numbers[at[first]].tolist(), scores[first].tolist(), strict=True))
         found = self.query(f"SELECT number, record FROM @documents WHERE number IN ({','.join(map(str, best))})")
         return [(best[number], record) for number, record in found]
 
-    def _current_blocks(self) -> list[_VectorBlock]:
-        """Only those that have changed are read again, whichever process changed them."""
-        if (last := self.query("SELECT last FROM @header")) != self._seen:
-            found = self.query("SELECT number / 1024, count(*), max(number) FROM @vectors GROUP BY number / 1024")
-            marks = {place: (count, end) for place, count, end in found}
-            self._blocks = {place: block for place, block in self._blocks.items() if block.mark == marks.get(place)}
-            for place in marks.keys() - self._blocks.keys():
-                stored = self.query("SELECT * FROM @vectors WHERE number / 1024 = ? ORDER BY number", place)
-                numbers, lengths, data = zip(*stored, strict=True)
-                arrays = map(np.array, (numbers, lengths, [len(each) for each in data]))
-                self._blocks[place] = _VectorBlock(marks[place], np.frombuffer(b"".join(data), "<i2"), *arrays)
-            self._seen = last
-        return [self._blocks[place] for place in sorted(self._blocks)]
+    def _catch_up(self) -> None:
+        """Only the blocks that have changed are read again, whichever process changed them."""
+        if (last := self.query("SELECT last FROM @header")) == self._seen:
+            return
+        found = self.query("SELECT number / 1024, count(*), max(number) FROM @vectors GROUP BY number / 1024")
+        marks = {place: (count, end) for place, count, end in found}
+        self._blocks = {place: block for place, block in self._blocks.items() if block.mark == marks.get(place)}
+        self._blocks = {place: self._blocks.get(place) or self._block(place, marks[place]) for place in sorted(marks)}
+        if blocks := self._blocks.values():
+            self._numbers = np.concatenate([block.numbers for block in blocks])
+            lengths = np.concatenate([block.lengths for block in blocks])
+            self._lengths = lengths / lengths.mean()
+        self._seen, self._common_terms = last, {}
+
+    def _block(self, place: int, mark: tuple[int, int]) -> _VectorBlock:
+        stored = self.query("SELECT * FROM @vectors WHERE number / 1024 = ? ORDER BY number", place)
+        numbers, lengths, data = zip(*stored, strict=True)
+        arrays = map(np.array, (numbers, lengths, [len(each) for each in data]))
+        return _VectorBlock(mark, np.frombuffer(b"".join(data), "<i2"), *arrays)
 
     def close(self) -> None:
         self._database.close()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from math import log
 from typing import Any
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han have no spaces, and Korean joins its particles to the word.
@@ -41,6 +42,11 @@ def query_terms(query: str) -> list[str]:
 
 def length_of(terms: list[str]) -> int:
     return 1 + len(terms) - sum(map(_COMMON.__contains__, terms))
+
+
+def rarity(holders: int, documents: int) -> float:
+    """BM25's for a term that `holders` of the documents have."""
+    return log((documents + 1) / (holders + 0.5))
 
 
 def weight(times: Any, length: Any) -> Any:

@@ -10,7 +10,7 @@ from benchmarks import databases, environments
 
 from . import quality
 
-PEERS = {"langchain": ("langchain-core", "numpy"), "llamaindex": ("llama-index-core",)}
+PEERS = {"lancedb": ("lancedb", "numpy"), "chroma": ("chromadb",)}
 
 
 def measure(label: str, python: object, *arguments: object) -> dict:
@@ -33,9 +33,11 @@ def speed(chunks: int, store: str, quick: bool) -> None:
         if quick:
             return
         measure("with the local model", sys.executable, "ours", chunks, url, "local")
-    pythons = {name: environments._environment(f"retrieval-{name}", each) for name, each in PEERS.items()}
-    fastest = min(measure(name, python, name, chunks)["search"] for name, python in pythons.items())
-    print(f"  aiservice takes {ours['search'] / fastest:.3f} of the faster peer's time")
+    for name, requirements in PEERS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            figures = measure(name, environments._environment(f"retrieval-{name}", requirements), name, chunks, folder)
+        if name == "lancedb":
+            print(f"  aiservice takes {ours['search'] / figures['search']:.3f} of LanceDB's time")
 
 
 def relevance() -> None:

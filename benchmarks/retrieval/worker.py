@@ -1,7 +1,7 @@
 """One measurement, in a process of its own. It prints JSON. Times are CPU seconds.
 
-The texts are made up, with word frequencies that follow Zipf's law. Their vectors are random, so that a model's time
-hides nobody's.
+The texts are made up, with word frequencies that follow Zipf's law. Their vectors are made up too, so that a
+model's time hides nobody's. Like a model's, they lie in clusters and vary most in a few directions.
 """
 
 import asyncio
@@ -21,6 +21,10 @@ from benchmarks.worker import _peak_mb
 WIDTH, PER_FILE = 384, 100
 WORDS = np.array([f"w{number}" for number in range(50_000)])
 SHARES = np.cumsum(1 / np.arange(1, len(WORDS) + 1))
+_chance = np.random.default_rng(0)
+AXES = (_chance.standard_normal((WIDTH, WIDTH)) / np.arange(3, WIDTH + 3)[:, None] ** 0.7).astype(np.float32)
+TOPICS = _chance.standard_normal((500, WIDTH), np.float32)
+WARM_UP, TIMES = 100, 50
 
 
 def texts(count: int, words: int = 130, seed: int = 0) -> Iterator[str]:
@@ -30,7 +34,9 @@ def texts(count: int, words: int = 130, seed: int = 0) -> Iterator[str]:
 
 
 def vector(text: str) -> list[float]:
-    return np.random.default_rng(crc32(text.encode())).standard_normal(WIDTH, np.float32).tolist()
+    chance = np.random.default_rng(crc32(text.encode()))
+    made = (TOPICS[chance.integers(len(TOPICS))] + chance.standard_normal(WIDTH, np.float32)) @ AXES
+    return (made / np.linalg.norm(made)).tolist()
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -39,11 +45,16 @@ def timed(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def searching(search: Callable[[str], list], times: int) -> float:
+def searching(search: Callable[[str], list], times: int = TIMES, warm_up: int = WARM_UP) -> float:
+    """No query is asked twice."""
+
     def four(query: str) -> None:
         assert len(search(query)) == 4
 
-    return median(timed(partial(four, query)) for query in texts(times, 8, seed=1))
+    return median([timed(partial(four, next(QUERIES))) for _ in range(warm_up + times)][warm_up:])
+
+
+QUERIES = texts(10**6, 8, seed=1)
 
 
 class Random:
@@ -73,40 +84,44 @@ def ours(chunks: int, url: str, model: str) -> dict:
     repository = Repository(url, "local" if model == "local" else EmbeddingModel(Random()))
     loop, narrow, wide = asyncio.new_event_loop(), {"source": "0.txt"}, {"source": {"$ne": "0.txt"}}
     figures = {
-        "first search": searching(repository.search, 1),
-        "search": searching(repository.search, 30),
-        "async": searching(lambda query: loop.run_until_complete(repository.asearch(query)), 30),
-        "one file": searching(partial(repository.search, where=narrow), 30),
-        "all but one file": searching(partial(repository.search, where=wide), 30),
+        "first search": searching(repository.search, 1, 0),
+        "next ten": searching(repository.search, 10, 0),
+        "search": searching(repository.search),
+        "async": searching(lambda query: loop.run_until_complete(repository.asearch(query)), warm_up=0),
+        "one file": searching(partial(repository.search, where=narrow), warm_up=0),
+        "all but one file": searching(partial(repository.search, where=wide), warm_up=0),
     }
     repository.save([Document("One more.", "more")])
-    return figures | {"after a save": searching(repository.search, 1)}
+    return figures | {"after a save": searching(repository.search, 1, 0)}
 
 
-def langchain(chunks: int) -> dict:
-    from langchain_core.embeddings import Embeddings
-    from langchain_core.vectorstores import InMemoryVectorStore
+def lancedb(chunks: int, folder: str) -> dict:
+    import lancedb
 
-    class Model(Embeddings):
-        embed_query = staticmethod(vector)
+    rows = [{"text": text, "vector": np.array(vector(text), np.float32)} for text in texts(chunks)]
+    table = lancedb.connect(folder).create_table("chunks", rows)
+    table.create_fts_index("text")
 
-        def embed_documents(self, texts: list[str]) -> list[list[float]]:
-            return [vector(text) for text in texts]
+    def search(query: str) -> list:
+        return table.search(query_type="hybrid").vector(vector(query)).text(query).limit(4).to_list()
 
-    store = InMemoryVectorStore.from_texts(list(texts(chunks)), Model())
-    return {"search": searching(partial(store.similarity_search, k=4), 5)}
+    exact = searching(search)
+    table.create_index()
+    return {"search": exact, "with its approximate index": searching(search)}
 
 
-def llamaindex(chunks: int) -> dict:
-    from llama_index.core.schema import TextNode
-    from llama_index.core.vector_stores import SimpleVectorStore, VectorStoreQuery
+def chroma(chunks: int, folder: str) -> dict:
+    import chromadb
 
-    store = SimpleVectorStore()
-    store.add([TextNode(text=text, embedding=vector(text)) for text in texts(chunks)])
-    return {"search": searching(lambda query: store.query(VectorStoreQuery(vector(query), 4)).ids, 5)}
+    client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
+    collection, made = client.create_collection("chunks", embedding_function=None), list(texts(chunks))
+    for start in range(0, chunks, 5000):
+        batch = made[start : start + 5000]
+        collection.add([str(start + each) for each in range(len(batch))], [*map(vector, batch)], documents=batch)
+    return {"vectors alone": searching(lambda query: collection.query([vector(query)], n_results=4)["ids"][0])}
 
 
 if __name__ == "__main__":
     task, size, *rest = sys.argv[1:]
-    measured = {each.__name__: each for each in (ingest, ours, langchain, llamaindex)}[task](int(size), *rest)
+    measured = {each.__name__: each for each in (ingest, ours, lancedb, chroma)}[task](int(size), *rest)
     print(json.dumps(measured | {"peak MB": round(_peak_mb() * 2**20 / 1e6)}))
