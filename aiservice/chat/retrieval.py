@@ -18,6 +18,7 @@ from aiservice.runtime.context import RunContext
 from aiservice.runtime.frames import Visibility, hidden
 from aiservice.runtime.journal.records import VALUE_STEP, ValueRecord
 from aiservice.runtime.journal.steps import DurableStep, dumped
+from aiservice.templates import Template
 from aiservice.tools.callback import Callback
 
 if TYPE_CHECKING:
@@ -65,6 +66,9 @@ class Sources:
         self.hits: list[Hit] = []
         self.searches: list[list[int]] = []
         """The numbers of the hits that each search found."""
+        self.template: Template | None = None
+        self.questions: dict[str, str] = {}
+        """What was asked, by the message that the template made of it."""
         self._run, self._outer = run, _passed_down(run)
         self._step = self._next_step()
         while self._step.record:
@@ -99,11 +103,39 @@ class Sources:
         run.events.emit([Retrieved("sources", self.hits[before:], origin=run.origin)])
         return self.searches[-1]
 
-    def shown(self, numbers: Sequence[int]) -> str:
-        texts = (f"[{number}] {self.hits[number - 1].title}\n{self.hits[number - 1].text}" for number in numbers)
-        # A document must not be able to end its own frame, and go on as the user or as another source.
-        framed = ["<source>\n" + re.sub(r"(?i)<(?=/?source\b)", "&lt;", text) + "\n</source>" for text in texts]
-        return "\n".join([*framed, f"{prompts.HOW_TO_CITE} [{numbers[0]}]. {prompts.CLOSING}"])
+    def shown(self, numbers: Sequence[int], question: str = "") -> str:
+        hits = [
+            {
+                "number": number,
+                "title": _framed(hit.title),
+                "text": _framed(hit.text),
+                "metadata": hit.document.metadata,
+            }
+            for number in numbers
+            for hit in [self.hits[number - 1]]
+        ]
+        sources = "\n".join("<source>\n[{number}] {title}\n{text}\n</source>".format_map(hit) for hit in hits)
+        if not self.template:
+            advice = f"{prompts.HOW_TO_CITE} [{numbers[0]}]. {prompts.CLOSING}"
+            return f"{sources}\n{advice}" + f"\n\n{question}" * bool(question)
+        text = self.template.render({"sources": sources, "hits": hits, "question": question}).strip()
+        text += f"\n\n{question}" if question and "question" not in self.template.names else ""
+        self.questions[text] = question
+        return text
+
+
+def _framed(text: str) -> str:
+    """A document must not be able to end its own frame, and go on as the user or as another source."""
+    return re.sub(r"(?i)<(?=/?source\b)", "&lt;", text)
+
+
+def sources_template(source: str | None, where: str) -> Template | None:
+    if source is None:
+        return None
+    if not isinstance(source, str) or not (template := Template(source, where)).names & {"sources", "hits"}:
+        raise DefinitionError(f"{where} takes a text that shows {{{{ sources }}}}, or loops over hits.")
+    template.check(("sources", "hits", "question"), where)
+    return template
 
 
 def _passed_down(run: RunContext) -> Sources | None:
@@ -115,46 +147,51 @@ def _passed_down(run: RunContext) -> Sources | None:
     return None
 
 
-def without_sources(message: str) -> str:
+def without_sources(message: str, run: RunContext) -> str:
     """What was asked, before a team or an earlier node put its sources in."""
+    for sources in filter(None, (each.notes.get(Sources) for each in run.lineage())):
+        for shown, question in sources.questions.items():
+            message = message.replace(shown, question)
     asked, cuts = _SHOWN.subn("", message)
     return asked.strip() if cuts else message
 
 
 @dataclass(frozen=True)
 class Retrieval:
-    search: Search
+    search: Search | None
     rewriter: "ChatModel | bool"
     """True stands for the call's own model."""
+    template: Template | None = None
 
     async def add_to(
         self, sent: list[Message], run: RunContext, history: Turns, own: "Callable[[], ChatModel]"
     ) -> None:
         """Put the sources before the last user message. `own` gives the call's model."""
         last = max((number for number, each in enumerate(sent) if each.role == "user"), default=None)
-        if last is None or not sent[last].text.strip():
-            return
         sources = Sources.of(run)
+        sources.template = self.template
+        if self.search is None or last is None or not sent[last].text.strip():
+            return
         if not sources.searches:
             if run.journal and run.journal.is_check:
                 return
             counted, span = len(run.transcript.usages), run.span.begin("step", "retrieve")
             try:
                 with hidden(Visibility.OFF_RECORD, span=span):  # What a model says in here is no part of the answer.
-                    query = await self._query([*chain.from_iterable(history), *sent[: last + 1]], own)
+                    query = await self._query([*chain.from_iterable(history), *sent[: last + 1]], own, run)
                     hits = await self.search(run, query)
             finally:
                 span.end()
             await sources.add(hits, total(run.transcript.usages[counted:]))
         if numbers := sources.searches[0]:
-            sent[last] = Message.user(f"{sources.shown(numbers)}\n\n{sent[last].text}", *sent[last].media)
+            sent[last] = Message.user(sources.shown(numbers, sent[last].text), *sent[last].media)
 
-    async def _query(self, conversation: list[Message], own: "Callable[[], ChatModel]") -> str:
+    async def _query(self, conversation: list[Message], own: "Callable[[], ChatModel]", run: RunContext) -> str:
         said = [each for each in conversation if each.role in ("user", "assistant") and each.text]
-        asked = without_sources(said[-1].text)
+        asked = without_sources(said[-1].text, run)
         if self.rewriter is False or len(said) < 2:
             return asked
         model = own() if self.rewriter is True else self.rewriter
-        text = "\n".join(f"{each.role}: {without_sources(each.text)}" for each in said[-_MESSAGES_FOR_REWRITE:])
+        text = "\n".join(f"{each.role}: {without_sources(each.text, run)}" for each in said[-_MESSAGES_FOR_REWRITE:])
         result = await model.acall(text, system=prompts.REWRITE, tool_choice=None)
         return (result.finish_reason == "stop" and result.text.strip()) or asked

@@ -5,6 +5,7 @@ from aiservice.rag.filters import Compares, Condition, Group, Has
 from aiservice.rag.index import StoredDocument, VectorIndex
 from aiservice.rag.ingestion import IngestReport
 from aiservice.rag.loaders import load
+from aiservice.rag.recall import Recall
 from aiservice.rag.repository import Repository
 from aiservice.rag.retrievers import SearchTool, fuse
 from aiservice.rag.splitting import split
@@ -17,6 +18,7 @@ __all__ = [
     "Has",
     "Hit",
     "IngestReport",
+    "Recall",
     "Repository",
     "SearchTool",
     "StoredDocument",

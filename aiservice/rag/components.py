@@ -51,7 +51,7 @@ def repository(
     wanted = {key: expression(each, place) for key, each in (where or {}).items()}
 
     async def retrieve(context: Context, message: Any) -> str:
-        run, query = this_run(), without_sources(text := as_text(message))
+        query = without_sources(text := as_text(message), run := this_run())
         for folder in unread[:]:
             if (report := await source.aingest(folder)).failed:
                 _log.warning("%s: not all of %s could be read.\n%s", place, folder, report)
@@ -63,6 +63,6 @@ def repository(
             else:
                 hits = (await search(run, query))[:k]
         numbers = await (sources := Sources.of(run)).add(hits)
-        return f"{sources.shown(numbers)}\n\n{text}" if numbers else text
+        return sources.shown(numbers, text) if numbers else text
 
     return wrapping(retrieve, source, needs=search.needs)

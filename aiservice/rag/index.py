@@ -1,9 +1,11 @@
 """What a repository asks of the place where it is kept."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+from aiservice.core.documents import Document
 from aiservice.rag.filters import Condition
 
 Ranking: TypeAlias = list[tuple[float, str]]
@@ -23,6 +25,11 @@ class StoredDocument:
     file: str | None
     vectors: Any = None
     """An array with a row of length 1 for each part of its text."""
+
+
+def document_of(record: str) -> Document:
+    id, text, metadata = json.loads(record)
+    return Document(text, id, metadata)
 
 
 class VectorIndex(Protocol):

@@ -3,42 +3,58 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
+from aiservice.chat.model import ChatModel, resolve_model
 from aiservice.chat.retrieval import Search, Sources
 from aiservice.core.documents import Hit
 from aiservice.core.errors import DefinitionError
 from aiservice.core.messages import Message
 from aiservice.core.model import Request
+from aiservice.rag import prompts
 from aiservice.rag.ranking import Rerank, check_k, fused, reranked, reranker_of
 from aiservice.runtime.call import Call
 from aiservice.runtime.callables import wrapping
 from aiservice.runtime.context import RunContext, current_frame, this_run
 from aiservice.runtime.execute import execute
-from aiservice.runtime.frames import hidden
+from aiservice.runtime.frames import Visibility, hidden
 from aiservice.runtime.interceptors import Proceed
 from aiservice.runtime.sync.threads import settle
 from aiservice.tools.bound import BoundTool
 from aiservice.tools.declare import DeclaredToolset, Offer
 
+_MORE = 3
 _NOTHING = "Nothing was found. Try other words."
 _FOUND = "Found the sources {numbers}. They are shown only in the turn that searched for them."
 
 
 def fuse(
-    *retrievers: Callable[..., Any], k: int = 4, reranker: Rerank | str | None = None
+    *retrievers: Callable[..., Any],
+    k: int = 4,
+    reranker: Rerank | str | None = None,
+    expand_query: ChatModel | str | None = None,
 ) -> Callable[[str], Awaitable[list[Hit]]]:
-    """An async retriever that asks all of these."""
+    """An async retriever that asks all of these. With the model `expand_query`, it also asks in other words."""
     check_k(k)
     if not retrievers:
         raise DefinitionError("fuse() needs at least one retriever.")
     searches, rerank = [Search(each, "fuse()") for each in retrievers], reranker_of(reranker)
+    model = None if expand_query is None else resolve_model(expand_query, "fuse(): expand_query=")
+
+    async def queries(query: str) -> list[str]:
+        if not model:
+            return [query]
+        with hidden(Visibility.OFF_RECORD):
+            more = await model.acall(query, system=prompts.MORE_QUERIES.format(count=_MORE), output=list[str])
+        return [*dict.fromkeys(filter(str.strip, [query, *more.value[:_MORE]]))]
 
     async def search(query: str) -> list[Hit]:
         """Search the documents."""
 
         async def ask_all(run: RunContext) -> list[list[Hit]]:
-            await settle(tasks := [asyncio.create_task(each(run, query)) for each in searches])
+            asked = product(await queries(query), searches)
+            await settle(tasks := [asyncio.create_task(retriever(run, words)) for words, retriever in asked])
             if errors := [error for task in tasks if (error := task.exception())]:
                 raise errors[0]
             return [task.result() for task in tasks]
@@ -48,7 +64,14 @@ def fuse(
         hits = [Hit(*each) for each in fused([hit.document for hit in hits] for hits in found.value)]
         return (await reranked(rerank, query, hits))[:k]
 
-    return wrapping(search, retrievers, k, reranker, needs={name for each in searches for name in each.needs})
+    return wrapping(
+        search,
+        retrievers,
+        k,
+        reranker,
+        *filter(None, [model]),
+        needs={name for each in searches for name in each.needs},
+    )
 
 
 class SearchTool(DeclaredToolset):

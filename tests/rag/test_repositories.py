@@ -283,8 +283,8 @@ def test_a_newer_format_and_a_wrong_url_are_named(tmp_path):
     with Repository(f"sqlite:///{tmp_path}/kb.db", None) as repository:
         repository.save(RULES)
     with closing(sqlite3.connect(tmp_path / "kb.db")) as database, database:
-        database.execute("UPDATE knowledge_header SET record = json_set(record, '$.version', 2)")
-    with pytest.raises(StoreError, match="format 2"):
+        database.execute("UPDATE knowledge_header SET record = json_set(record, '$.version', 3)")
+    with pytest.raises(StoreError, match="format 3"):
         Repository(f"sqlite:///{tmp_path}/kb.db", None)
     with pytest.raises(DefinitionError, match="sqlite:///file.db"):
         Repository("kb.db", None)

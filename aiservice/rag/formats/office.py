@@ -24,6 +24,7 @@ _LEFT_OUT = {
     rb"<xdr:txBody>.{0,2000}?<a:t>": "text boxes",
     rb"\{\\(header|footer)[lrf]?\b": "page headers and footers",
 }
+_WITHOUT_TEXT = "slideLayout|slideMaster|theme|customXml|docProps|settings|Configurations"
 _PICTURE = re.compile(rb"<(\w+:blip|v:imagedata|draw:image)\b|\\pict\b")
 _TICK_BOXES = {"F0FE": "☒", "F0FD": "☒", "F078": "☒", "F0A8": "☐", "F06F": "☐", "F0FC": "✓", "F0FB": "✗"}  # Wingdings.
 
@@ -94,7 +95,7 @@ def _edited(file: OpenFile) -> tuple[Any, list[str]]:
     with ZipFile(copy := BytesIO(), "w") as edited:
         for name in dict.fromkeys(archive.namelist()):
             data = archive.read(name)
-            if data and name.endswith(".xml") and not re.search("slideLayout|slideMaster|theme|customXml", name):
+            if data and name.endswith(".xml") and not re.search(_WITHOUT_TEXT, name):
                 note_what_is_left_out(file, name, data)
                 _spell_out(file, root := parsed_xml(data))
                 for margin in root.iter("{*}hdr", "{*}ftr", "{*}master-page"):

@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from io import BytesIO
 from threading import RLock
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from aiservice.core.forking import in_forked_child
+from aiservice.core.forking import cached_property, in_forked_child
 from aiservice.rag.formats.files import OpenFile, Section, UnreadableFile
 
 _HYPHEN = "\x02"
@@ -30,7 +30,8 @@ def read_pdf(file: OpenFile) -> list[Section]:
     with _one_at_a_time:
         document = _opened(file)
     try:
-        texts = [_page_text(file, document, number) for number in range(1, document.page_count + 1)]
+        second = _SecondReader(file.data)
+        texts = [_page_text(file, document, number, second) for number in range(1, document.page_count + 1)]
     finally:
         with _one_at_a_time:
             document.close()
@@ -67,19 +68,23 @@ def _opened(file: OpenFile) -> Any:
     return document
 
 
-def _page_text(file: OpenFile, document: Any, number: int) -> str:
+def _page_text(file: OpenFile, document: Any, number: int, second_reader: "_SecondReader") -> str:
     with _one_at_a_time, closing(document[number - 1]) as page:
         text, unknown = _letters(page)
-        objects = [(each, each.get_bounds()) for each in page.get_objects()]
+        objects = [
+            (each, each.get_bounds()) for each in page.get_objects([raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_IMAGE])
+        ]
         # PDFium drops letters for which this machine has no font, and misreads some Chinese and Japanese fonts.
         if unknown or any(each.type == raw.FPDF_PAGEOBJ_TEXT and box[2] - box[0] < 0.01 for each, box in objects):
-            second, is_guess = _second_reading(file.data, number)
-            if len(_CJK.findall(second)) > len(_CJK.findall(text)):
+            second, is_guess = second_reader.read(number)
+            if len({*_CJK.findall(second)}) > len({*_CJK.findall(text)}):
                 text, unknown = second, unknown or len(second) * is_guess
         areas = [(r - x) * (t - y) for each, (x, y, r, t) in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
         width, height = page.get_size()
         letters = len("".join(text.split()))
-        is_scan = sum(areas) > width * height / 2 and letters < _FEW_LETTERS if letters else bool(objects)
+        is_scan = (
+            sum(areas) > width * height / 2 and letters < _FEW_LETTERS if letters else raw.FPDFPage_CountObjects(page)
+        )
         picture = BytesIO()
         if file.ocr and (is_scan or unknown > letters / 2):
             with closing(page.render(_SCAN_PIXELS / max(width, height))) as bitmap:
@@ -128,18 +133,26 @@ def _is_raised(text: Any, at: int, before: int) -> bool:
     return abs(small) < 0.9 * abs(up) and 0.1 < ((here - there) / up).real < 0.8 and abs(here - there) < 2 * abs(up)
 
 
-def _second_reading(data: bytes, number: int) -> tuple[str, bool]:
-    """The text, and whether a font of the page names none of its letters."""
-    import playa
+class _SecondReader:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
 
-    try:
-        with playa.parse(data) as document:
-            page = document.pages[number - 1]
+    @cached_property
+    def _document(self) -> Any:
+        import playa
+
+        with suppress(Exception):
+            return playa.parse(self._data)
+
+    def read(self, number: int) -> tuple[str, bool]:
+        """A page's text, and whether one of its fonts names none of its letters."""
+        try:
+            page = self._document.pages[number - 1]
             text, fonts = page.extract_text_untagged(), [vars(each.gstate.font) for each in page.texts]
-    except Exception:  # It is stricter than PDFium, whose reading then stands.
-        return "", False
-    is_guess = any(not (font.get("unicode_map", True) or font["tounicode"]) for font in fonts)
-    return re.sub(f"(?m)(?<=^{_CJK.pattern})\n", "", text), is_guess  # Text that runs down has a line a letter.
+        except Exception:  # It is stricter than PDFium, whose reading then stands.
+            return "", False
+        is_guess = any(not (font.get("unicode_map", True) or font["tounicode"]) for font in fonts)
+        return re.sub(f"(?m)(?<=^{_CJK.pattern})\n", "", text), is_guess  # Text that runs down has a line a letter.
 
 
 def _annotations(file: OpenFile, page: Any, number: int) -> Iterator[str]:
