@@ -53,7 +53,10 @@ class _VectorBlock(NamedTuple):
 
     def cosines(self, vector: Any) -> Any:
         """Of each document's nearest part."""
-        parts = np.append(self.vectors.reshape(-1, len(vector)) @ vector / _ONE, -np.inf)
+        parts = self.vectors.reshape(-1, len(vector)) @ (vector / _ONE)
+        if len(parts) == len(self.sizes) and self.sizes.all():
+            return parts
+        parts = np.append(parts, -np.inf)
         starts = (np.cumsum(self.sizes) - self.sizes) // (2 * len(vector))
         return np.where(self.sizes, np.maximum.reduceat(parts, starts), np.nan)
 
@@ -66,6 +69,7 @@ class SqliteIndex(SqlIndex):
         self._common_terms: dict[str, tuple[Any, Any]] = {}
         """For those that were searched for since the last change, the places of their holders and their scores."""
         database.execute("PRAGMA foreign_keys = ON")
+        database.execute("PRAGMA cache_size = -20000")  # In kB. A search reads 200 records from all over the file.
 
     def query(self, sql: str, *values: object) -> list[Any]:
         return self._database.execute(sql.replace("@", self._prefix), values).fetchall()
@@ -140,7 +144,9 @@ class SqliteIndex(SqlIndex):
     def _best(self, at: Any, scores: Any, most: int) -> Ranking:
         first = best_of(scores, most)
         best = dict(zip(self._numbers[at[first]].tolist(), scores[first].tolist(), strict=True))
-        found = self.query(f"SELECT number, record FROM @documents WHERE number IN ({','.join(map(str, best))})")
+        found = self.query(
+            "SELECT number, record FROM @documents WHERE number IN (SELECT value FROM json_each(?))", str([*best])
+        )
         return [(best[number], record) for number, record in found]
 
     def _catch_up(self) -> None:

@@ -97,16 +97,17 @@ def ours(chunks: int, url: str, model: str) -> dict:
 
 def lancedb(chunks: int, folder: str) -> dict:
     import lancedb
+    from lancedb.index import FTS, IvfPq
 
     rows = [{"text": text, "vector": np.array(vector(text), np.float32)} for text in texts(chunks)]
     table = lancedb.connect(folder).create_table("chunks", rows)
-    table.create_fts_index("text")
+    table.create_index("text", config=FTS())
 
     def search(query: str) -> list:
         return table.search(query_type="hybrid").vector(vector(query)).text(query).limit(4).to_list()
 
     exact = searching(search)
-    table.create_index()
+    table.create_index("vector", config=IvfPq())
     return {"search": exact, "with its approximate index": searching(search)}
 
 

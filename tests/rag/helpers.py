@@ -29,6 +29,10 @@ class Trigrams:
         return vectors
 
 
+def need_writers():
+    need(find_spec("pypdf") and find_spec("pptx"), "needs the `dev` extra, to write PDFs and slides")
+
+
 def saved(document):
     document.save(file := BytesIO())
     return file.getvalue()

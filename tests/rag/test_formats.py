@@ -9,7 +9,7 @@ import pytest
 
 from aiservice import DefinitionError, rag
 from aiservice.rag import Document, Repository
-from tests.rag.helpers import SAVED, need_extra, saved, write
+from tests.rag.helpers import SAVED, need_extra, need_writers, saved, write
 
 OOXML = "http://schemas.openxmlformats.org"
 WORD = f'xmlns:w="{OOXML}/wordprocessingml/2006/main"'
@@ -82,6 +82,7 @@ def test_word_keeps_merged_cells_and_page_headers_and_reports_comments(load):
 
 
 def test_slides_keep_their_numbers_and_charts_of_any_kind_their_points(load):
+    need_writers()
     from pptx import Presentation
     from pptx.chart.data import CategoryChartData, XyChartData
     from pptx.enum.chart import XL_CHART_TYPE

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.rag.helpers import SAVED, Trigrams, saved
+from tests.rag.helpers import SAVED, Trigrams, need_writers, saved
 
 
 @pytest.mark.parametrize("name", ["handbook.docx", "handbook.odt"])
@@ -65,6 +65,7 @@ def test_a_formula_without_a_value_is_shown_and_a_hidden_sheet_is_not(load):
 
 
 def test_slides_keep_groups_notes_tables_and_charts(load):
+    need_writers()
     from pptx import Presentation
     from pptx.chart.data import CategoryChartData
     from pptx.enum.chart import XL_CHART_TYPE
@@ -85,6 +86,7 @@ def test_slides_keep_groups_notes_tables_and_charts(load):
 
 
 def test_a_locked_or_scanned_pdf_is_named_with_its_cause(load):
+    need_writers()
     from PIL import Image
     from pypdf import PdfWriter
 

@@ -8,7 +8,7 @@ import pytest
 
 from aiservice.rag import Repository
 from aiservice.testing import ScriptedModel
-from tests.rag.helpers import SAVED, need_extra, write
+from tests.rag.helpers import SAVED, need_extra, need_writers, write
 
 HELVETICA = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>"
 
@@ -97,6 +97,7 @@ async def read_later(image):
 
 @pytest.mark.parametrize("ocr", [lambda image: image.media_type, read_later, "model"])
 def test_only_the_scanned_page_goes_to_ocr(load, ocr):
+    need_writers()
     from pypdf import PdfWriter
 
     writer = PdfWriter(clone_from=SAVED / "handbook.pdf")

@@ -45,6 +45,13 @@ def test_each_piece_of_a_long_table_in_a_page_has_both_rows_of_its_header(load):
     assert len(pieces) > 2 and all(each.startswith("| Shop | 2031 | 2031 |\n| Shop | Sold | Back |") for each in pieces)
 
 
+def test_a_table_within_a_cell_stays_in_that_cell(load):
+    inner = "<table><tr><td>a</td><td>b|c</td></tr><tr><td>d</td><td>e</td></tr></table>"
+    assert texts(load("a.html", f"<table><tr><td>{inner}</td><td>f</td></tr></table>")) == [
+        "| a, b\\|c; d, e | f |\n| --- | --- |"
+    ]
+
+
 def test_a_merged_title_is_written_once_and_a_merged_value_in_each_row(load):
     rows = [["Report"], ["Region", "Town", "Sold"], ["North", "Oslo", 1], [None, "Bergen", 2], ["South"]]
     assert texts(load("a.xlsx", workbook(rows, "A1:C1", "A3:A4", "C4:C5"))) == [

@@ -44,6 +44,11 @@ def as_markdown(file: OpenFile, markup: str) -> tuple[str, str]:
     _keep_the_text(page)
     for table in page.find_all("table")[::-1]:
         _unmerge(page, table)
+        if table.find_parent(["td", "th"]):  # Its bars would read as those of the table around it.
+            for part in [table, *table.find_all(["tr", "td", "th"])]:
+                if part is not table and part.find_previous_sibling(["tr", "td", "th", "span"]):
+                    part.insert(0, "; " if part.name == "tr" else ", ")
+                part.name = "span"
     plain: Any = {"strip": ["a", "b", "strong", "i", "em"], "wrap": True, "wrap_width": None}
     return title, Converter(heading_style="atx", table_infer_header=True, **plain).convert_soup(page)
 
