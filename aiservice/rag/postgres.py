@@ -30,7 +30,7 @@ _VECTORS = (
 _Scored: TypeAlias = list[tuple[float, int]]
 """Scores, each with a document's number."""
 
-LARGE = 10_000
+LARGE = 15_000
 """An exact scan of more documents than this takes longer than a walk through the index."""
 _WIDEST_IN_INDEX = 4000
 

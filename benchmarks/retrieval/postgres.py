@@ -29,7 +29,7 @@ FILTERS = {
     "10% pass": {"tenth": 7},
     "half pass": {"hundredth": {"$lt": 50}},
     "99.9% pass": {"thousandth": {"$ne": 7}},
-    "a tenth passes, with topics of its own": {"is_apart": True},
+    "8% pass, with topics of their own": {"is_apart": True},
 }
 
 
