@@ -64,3 +64,13 @@ def test_a_filter_loses_no_hit_when_the_index_gives_up(opened):
     large.save([*far, *(Document(f"apples and pears {number}") for number in range(600))])
     sql("SET hnsw.max_scan_tuples = 1")
     assert len(large.search("apples and pears", k=100, where={"far": True})) == len(set(far))
+
+
+def test_a_role_that_does_not_own_the_tables_goes_on_writing(opened):
+    large, _, sql = opened
+    large.save([Document("first")])
+    sql("CREATE ROLE @writer")
+    sql("GRANT ALL ON @header, @documents, @facets, @words, @vectors TO @writer")
+    sql("SET ROLE @writer")
+    large.save(Document(f"word{number}") for number in range(99))
+    assert (large.search("word7", k=1)[0].text, sql("SELECT to_regclass('@packed')")) == ("word7", [(None,)])
