@@ -25,8 +25,6 @@ class Abilities:
     """Otherwise a tool's media follow in a user message."""
     media_in_replies: bool = False
     """Otherwise what the model generated follows in a user message."""
-    late_system: bool = False
-    """Whether a system message may follow the history. Otherwise a note is put in the user's message."""
     takes_blank_text: bool = False
     """From the user or a tool. A blank reply gets a stand-in everywhere."""
     reports_cut_off: bool = True

@@ -44,7 +44,7 @@ class ApiRoute:
         self.dialect: Dialect = load(dialect)(replace(endpoint, traits=traits))
         self.reader = TargetModel(endpoint.name, identity, self.dialect.abilities)
         self.headers = transport.headers(self.dialect.headers)
-        self._marks_questions = traits.caches_at_marks and endpoint.vendor.is_openai
+        self._takes_late_system = traits.caches_at_marks and endpoint.vendor.is_openai
         if traits.drops_stale_thinking and endpoint.prefix != "bedrock":
             betas = ",".join(filter(None, [self.headers.get("anthropic-beta"), BINDING_BETA]))
             self.headers = Headers(self.headers, {"anthropic-beta": betas})
@@ -52,7 +52,7 @@ class ApiRoute:
     def encode(self, request: Request) -> Encoded:
         fitted = _fitted(request, self.traits)
         if fitted.note:
-            fitted = _with_note_placed(fitted, self.reader.abilities.late_system, self._marks_questions)
+            fitted = _with_note_placed(fitted, self._takes_late_system)
         messages = adapt(fitted.messages, self.reader, request.given_media)
         if not are_same(messages, fitted.messages):
             fitted = replace(fitted, messages=messages)
@@ -123,11 +123,11 @@ def _fitted(request: Request, traits: Traits) -> Request:
     return request
 
 
-def _with_note_placed(request: Request, as_system: bool, marks_questions: bool) -> Request:
-    """Where only a question can have a cache mark, the note follows it. Otherwise the last answer would be left out."""
+def _with_note_placed(request: Request, as_system: bool) -> Request:
+    """Many chat templates drop a late system message. At OpenAI it follows the question, which has the cache mark."""
     messages = list(request.messages)
     at = next((at for at, message in enumerate(messages[:-1]) if message is request.note), None)
-    if at is None or messages[at + 1].role != "user" or (as_system and not marks_questions):
+    if at is None or messages[at + 1].role != "user":
         return request
     note, question = messages[at : at + 2]
     merged = Message.user(prompts.NOTE.format(text=note.text), *question.parts)

@@ -27,7 +27,7 @@ class Vendor:
     gateway: bool = False
     """It serves several makers' models, who cannot read each other's signatures."""
     is_openai: bool = False
-    """It takes OpenAI's cache keys and marks, and reads a late system message, which many chat templates drop."""
+    """It is OpenAI itself, and takes its cache keys and marks."""
 
     # The rest is for Chat Completions, which each vendor speaks a little differently.
     output: OutputMode = "native"

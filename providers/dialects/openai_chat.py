@@ -32,7 +32,6 @@ class ChatCompletions:
             self._renames["max_tokens"] = field
         self.abilities = Abilities(
             self._takes,
-            late_system=self._vendor.is_openai,
             takes_blank_text=True,
             call_id=endpoint.vendor.call_id,
         )

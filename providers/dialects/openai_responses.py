@@ -176,7 +176,6 @@ class Responses:
         self.abilities = Abilities(
             _takes,
             media_in_results=True,
-            late_system=endpoint.vendor.is_openai,
             takes_blank_text=True,
             reports_cut_off=is_openai,
         )

@@ -58,10 +58,10 @@ def test_a_talents_instructions_follow_the_history(model):
 
 
 def test_they_are_a_system_message_only_where_a_late_one_is_known_to_be_read():
-    roles = {
-        name: sent(name, "The law?", tools=[LAW])["messages"][-2]["role"] for name in ("openai:gpt-5.2", "groq:qwen3")
-    }
-    assert roles == {"openai:gpt-5.2": "system", "groq:qwen3": "assistant"}
+    assert [sent(name, "The law?", tools=[LAW])["messages"][-1]["role"] for name in (GPT, "groq:qwen3")] == [
+        "system",
+        "user",
+    ]
 
 
 def test_they_stay_in_the_system_message_where_that_costs_nothing():

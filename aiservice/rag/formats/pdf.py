@@ -4,6 +4,7 @@ import ctypes
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import cached_property
 from io import BytesIO
 from threading import RLock
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from aiservice.core.forking import cached_property, in_forked_child
+from aiservice.core.forking import in_forked_child
 from aiservice.rag.formats.files import OpenFile, Section, UnreadableFile
 
 _HYPHEN = "\x02"
