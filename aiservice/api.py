@@ -3,7 +3,6 @@
 import importlib
 import typing
 
-from aiservice.chat.embeddings import EmbeddingModel, embedding_model, reranker_model
 from aiservice.chat.intercepted import RunRequest
 from aiservice.chat.model import ChatModel, chat_model
 from aiservice.chat.options import options
@@ -77,7 +76,6 @@ from aiservice.core.server_tools import CodeExecution, ServerTool, WebSearch
 from aiservice.core.store import Lease, ListingStore, LogState, Store
 from aiservice.core.usage import Usage
 from aiservice.memory.conversation import Conversation
-from aiservice.memory.summary import Summary
 from aiservice.memory.turns import StoredTurn
 from aiservice.memory.windows import MessageWindow, Past, TokenWindow, Window
 from aiservice.registry import Registry
@@ -90,27 +88,36 @@ from aiservice.schema.markers import Injected, MemoryId, P, UserMessage
 from aiservice.service.decorators import configure, memory_id, system_message, user_message
 from aiservice.service.services import AiServices
 from aiservice.service.wiring import ai_service
-from aiservice.service.with_options import with_options
 from aiservice.stores import InProcessStore, open_store
 from aiservice.tools.declare import Offer, Tool, Toolset, tool
-from aiservice.workflows import step, workflow
 
 if typing.TYPE_CHECKING:
     from aiservice.background import afeedback, astart, attach, feedback, start
+    from aiservice.chat.embeddings import EmbeddingModel, embedding_model, reranker_model
     from aiservice.chat.interceptors.cache import ResponseCache
     from aiservice.chat.interceptors.moderation import Verdict, moderation_model
     from aiservice.memory.erasing import aerase_scope, aexport_scope, erase_scope, export_scope
+    from aiservice.memory.summary import Summary
     from aiservice.otel import OpenTelemetry
     from aiservice.runtime.runlog.attached import AttachedRun
     from aiservice.runtime.runlog.entries import SentRequest
     from aiservice.runtime.runlog.listing import Feedback, ListedRun
     from aiservice.service.config import load_registry
+    from aiservice.service.with_options import with_options
     from aiservice.tools.talent import Talent
+    from aiservice.workflows import step, workflow
 else:  # Hidden from type checkers, to which a module with `__getattr__` has every name.
     _LOADED_ON_USE = {
         "OpenTelemetry": "otel",
         "ResponseCache": "chat.interceptors.cache",
         "Talent": "tools.talent",
+        "with_options": "service.with_options",
+        "step": "workflows",
+        "workflow": "workflows",
+        "Summary": "memory.summary",
+        "EmbeddingModel": "chat.embeddings",
+        "embedding_model": "chat.embeddings",
+        "reranker_model": "chat.embeddings",
         "Verdict": "chat.interceptors.moderation",
         "load_registry": "service.config",
         "afeedback": "background",

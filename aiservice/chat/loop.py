@@ -166,7 +166,11 @@ class Loop:
                 record = _ModelRecord(message=reply.message, finish_reason=reply.finish_reason, logprobs=reply.logprobs)
                 record["rejected"] = self._rejected > rejected
                 # The usage includes the attempts that guardrails rejected, and their judges.
-                await step.finish({**record, "usage": total(said.usages[counted:]), "fallback": self._position})
+                record |= {"usage": total(said.usages[counted:]), "fallback": self._position}
+                if value is not MISSING and run.ends_with_its_answer:  # One write then has this and the run's end.
+                    run.journal.buffer(step.unwritten(record))
+                else:
+                    await step.finish(record)
             await run.safe_point("model")
         return await self._use_tools(replayed=stored is not None) if calls_tools else value
 

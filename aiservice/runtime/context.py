@@ -45,6 +45,7 @@ class Transcript:
     model: str | None = None
     logprobs: Sequence[TokenLogprob] | None = None
     session: Session | None = None
+    has_memory: bool = False
     state: Any = None
     usages: list[Usage] = field(default_factory=list)
     grounded: list[Grounded] = field(default_factory=list)
@@ -106,6 +107,12 @@ class RunContext:
     @property
     def origin(self) -> Origin:
         return self.events.origin
+
+    @property
+    def ends_with_its_answer(self) -> bool:
+        """Whether nothing is done or waited for between the model's answer and the journal's last write."""
+        is_alone = not (self.interceptors or self.events.readers or self.transcript.has_memory)
+        return is_alone and self.owns_journal and self.call.storage is not None and not self.call.storage.retain
 
     def lineage(self) -> list["RunContext"]:
         """This run and those around it, from the inside out."""

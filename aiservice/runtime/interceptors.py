@@ -5,7 +5,8 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
-from functools import partial
+from functools import lru_cache, partial
+from types import MethodType
 from typing import Any, Literal, TypeAlias
 
 from aiservice.core.errors import Cancelled, DefinitionError
@@ -16,6 +17,8 @@ Hook: TypeAlias = Literal["around_run", "around_model", "around_tool"]
 Proceed: TypeAlias = Callable[[Any], Awaitable[Any]]
 
 HOOKS: tuple[Hook, ...] = "around_run", "around_model", "around_tool"
+
+_is_async = lru_cache(maxsize=256)(inspect.iscoroutinefunction)
 
 EVERYWHERE: list[object] = []
 """The interceptors that are around every call in the process."""
@@ -38,7 +41,7 @@ def chained(interceptors: list[object], hook: Hook, innermost: Proceed) -> Proce
     proceed = innermost
     for each in reversed(interceptors):
         if around := getattr(each, hook, None):
-            is_async = inspect.iscoroutinefunction(around)
+            is_async = _is_async(around.__func__) if type(around) is MethodType else inspect.iscoroutinefunction(around)
             proceed = partial(_around, around, proceed) if is_async else partial(_sync_around, around, proceed, hook)
     return proceed
 

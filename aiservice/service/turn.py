@@ -138,7 +138,7 @@ async def _answer(
         run.transcript.messages[:] = [user]
         value = await loop.answer(system, history or [], [user])
     else:
-        run.transcript.session = session or None
+        run.transcript.session, run.transcript.has_memory = session or None, True
         # A replay waits for no store, or it would fall behind the branches beside it.
         begin, stored = DurableStep(run, _BEGIN_STEP, "begin"), DurableStep(run, BARE_STEP, "stored")
         if plan.siblings_can_pause and not stored.record:

@@ -157,7 +157,7 @@ def items(setup: Setup) -> Operation:
 
 def history(setup: Setup, messages: History) -> Operation:
     """Unlike the peers, which are handed a list, this also reads the store and appends each turn to it."""
-    desk = remembering(setup, memory=MessageWindow(len(messages) + 1))
+    desk = remembering(setup, memory=MessageWindow(len(messages) + 1, exact=True))
     remember(desk, "ada", messages)
     return partial(desk.ask, "ada", QUESTION)
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -22,6 +23,10 @@ from .pools import PerLoop
 _FAILURES = aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError
 _PIECE = 64 * 1024
 """A body up to this size fits in the buffers of a socket and its transport."""
+_GATHER_SECONDS, _GATHERED_BYTES = 0.015, 16 * 1024
+"""A stream of small pieces that come over twice as often is read once in this time, about a screen's frame."""
+_QUICK_PIECES, _GATHERINGS = 8, 20
+"""That begins after so many such pieces. After so many gatherings, one piece shows whether they still come quickly."""
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
 """Up to five probes, a minute apart, after a minute of silence. TCP_KEEPALIVE is macOS's name for TCP_KEEPIDLE."""
 
@@ -67,12 +72,35 @@ class _AiohttpResponse:
         self._response, self.status = response, response.status
         self.headers: Mapping[str, str] = response.headers
         self.own_headers: Mapping[str, str] = {}
+        self._quick_pieces = self._gatherings = 0
 
     async def read(self) -> bytes:
+        """Waking for a piece costs more than all that is done with it, so those of a quick stream are gathered."""
+        began = time.monotonic()
+        if self._gatherings:
+            await self._gather()
         try:
-            return await self._response.content.readany()
+            data = await self._response.content.readany()
         except _FAILURES as error:
             raise NetworkFailure(error, isinstance(error, TimeoutError)) from None
+        seconds, is_small = time.monotonic() - began, len(data) < _GATHERED_BYTES
+        if self._gatherings:
+            self._gatherings = self._gatherings - 1 if is_small and seconds < 2 * _GATHER_SECONDS else 0
+        else:
+            self._quick_pieces = self._quick_pieces + 1 if is_small and seconds < _GATHER_SECONDS / 2 else 0
+            self._gatherings = _GATHERINGS if self._quick_pieces >= _QUICK_PIECES else 0
+        return data
+
+    async def _gather(self) -> None:
+        """The connection is not released meanwhile, as it cannot read the body's end."""
+        transport = self._response.connection and self._response.connection.transport
+        if transport and not transport.is_closing() and transport.is_reading():
+            transport.pause_reading()
+            try:
+                await asyncio.sleep(_GATHER_SECONDS)
+            finally:
+                if not transport.is_closing():
+                    transport.resume_reading()
 
     async def close(self) -> None:
         self._response.release()  # It closes a connection whose body was not read to the end.

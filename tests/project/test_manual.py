@@ -22,6 +22,8 @@ from tests.needs import need
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FILE = r"^(?:`([\w/.-]+)`:\n\n)?```(?:toml|yaml|markdown)\n((?:# ([\w.]+)\n)?.*?)^```"
+PROGRAM = r"^```python\n(.*?)^```\n(?:\nIt prints:\n\n```text\n(.*?)^```)?"
+"""In what it prints, … stands for any text within a line."""
 
 
 def instance_of(schema, root):
@@ -63,7 +65,7 @@ def stand_in(monkeypatch, tmp_path):
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
 @pytest.mark.slow
-def test_a_pages_examples_run(page, stand_in, ceilings, monkeypatch):
+def test_a_pages_examples_run_and_print_what_it_shows(page, stand_in, ceilings, monkeypatch, capsys):
     if "from aiservice.rag" in page.read_text():
         need(importlib.util.find_spec("onnxruntime"), "needs the `rag` extra")
     module = types.ModuleType("example")
@@ -73,8 +75,12 @@ def test_a_pages_examples_run(page, stand_in, ceilings, monkeypatch):
         if name := above or first:
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
-    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+    for block, shown in re.findall(PROGRAM, page.read_text(), re.DOTALL | re.MULTILINE):
+        capsys.readouterr()
         exec(compile(block, page.name, "exec"), vars(module))
+        if shown:
+            pattern = re.escape(shown).replace("…", ".*")
+            assert re.fullmatch(pattern, printed := capsys.readouterr().out), printed
 
 
 def test_the_assistant_example_runs_and_is_short(stand_in, capsys):

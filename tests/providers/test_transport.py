@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import time
 import traceback
+from itertools import islice
 
 import httpx
 import pytest
@@ -21,6 +22,7 @@ from aiservice import (
     RateLimitError,
     chat_model,
 )
+from tests.background.provider import StandIn, words
 from tests.fakes import DONE, KEY, Script, delta, event_stream, sse
 from tests.loopback import Loopback, chunked, completion, http
 from tests.needs import need
@@ -296,3 +298,12 @@ def test_a_silent_connection_is_probed_after_a_minute():
         [used] = [each for each in sockets if each.getsockname() == ours]
         assert used.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
         assert used.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 60
+
+
+def test_a_quick_stream_comes_whole_and_can_be_left_at_any_point():
+    with StandIn(pace=0.001) as provider:
+        model = provider.model()
+        for count in (20, 40):
+            with model.stream("slow 200").output() as deltas:
+                assert "".join(islice(deltas, count)) == words(count)
+        assert ["".join(model.stream("slow 200").output()) for _ in range(2)] == [words(200)] * 2

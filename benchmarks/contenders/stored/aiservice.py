@@ -27,11 +27,11 @@ def _turns(desk: Any, messages: History, conversations: list[str]) -> Operation:
 
 
 def turn(setup: Setup, messages: History, conversation: str) -> Operation:
-    return _turns(_desk(setup, memory=MessageWindow(len(messages) + 1)), messages, [conversation])
+    return _turns(_desk(setup, memory=MessageWindow(len(messages) + 1, exact=True)), messages, [conversation])
 
 
 def long_turn(setup: Setup, messages: History, conversations: list[str]) -> Operation:
-    return _turns(_desk(setup), messages, conversations)
+    return _turns(_desk(setup, memory=MessageWindow(exact=True)), messages, conversations)
 
 
 def durable(setup: Setup, functions: Tools) -> Operation:
