@@ -1,6 +1,6 @@
 """The batch APIs of OpenAI, Anthropic and Gemini. Their limits and fields are those in the vendors' SDKs."""
 
-from collections.abc import AsyncGenerator, Hashable, Mapping
+from collections.abc import AsyncGenerator, Hashable, Iterable, Mapping
 from contextlib import aclosing
 from datetime import datetime
 from typing import Any
@@ -8,11 +8,12 @@ from urllib.parse import quote
 
 import httpx
 
-from aiservice.core.batch_api import EXPIRED, REFUSED, BatchAnswer, BatchApi
+from aiservice.core.batch_api import CANCELLED, EXPIRED, OTHERS, REFUSED, BatchAnswer, BatchApi
 from aiservice.core.errors import ProviderError, RateLimitError
 from aiservice.core.jsontext import JsonObject, decode, encode
 
 from .credentials import Headers
+from .dialect import Unreadable
 from .engines import Response
 from .framing import Lines
 from .routes import Encoded
@@ -20,9 +21,10 @@ from .transport import Transport, read_json
 
 _MB = 1_000_000
 _CLOCK_SKEW = 600
+_TEXTS = {"messages", "input", "contents", "system", "instructions", "systemInstruction", "tools", "prompt_cache_key"}
 _ANTHROPIC_STATUS = {"invalid_request_error": 400, "not_found_error": 404, "request_too_large": 413}
 _ANTHROPIC_STATUS |= {"authentication_error": 401, "billing_error": 402, "permission_error": 403}
-_GOOGLE_STATUS = {3: 400, 5: 404, 7: 403, 9: 400, 11: 400, 16: 401}
+_GOOGLE_STATUS = {1: 400, 3: 400, 5: 404, 7: 403, 9: 400, 11: 400, 16: 401}
 """By the code of a `google.rpc.Status`. Any other failure is worth another try."""
 
 
@@ -34,6 +36,23 @@ class _VendorsApi:
         self.name, self.path = endpoint.name, encoded.path
         self.account: Hashable = endpoint.address, encoded.path, id(endpoint.signer), *self._headers.items()
 
+    def form_of(self, body: bytes) -> object:
+        return self.path, {name: value for name, value in decode(body).items() if name not in _TEXTS}
+
+    def _by_id(self, rows: Iterable[JsonObject]) -> dict[str, BatchAnswer]:
+        """A row that cannot be read fails only its own request."""
+        answers = {}
+        for row in rows:
+            id = row.get("custom_id") or (row.get("metadata") or {}).get("key")
+            try:
+                answers[str(id)] = self._answer(row)
+            except (AttributeError, LookupError, TypeError):
+                answers[str(id)] = BatchAnswer(400, encode({"error": f"Its batch has an unknown result: {row}"}))
+        return answers
+
+    def _answer(self, row: JsonObject) -> BatchAnswer:
+        raise NotImplementedError
+
     async def _ask(self, path: str, body: bytes | None = None, headers: Mapping[str, str] = {}) -> Any:
         return await self._transport.send(path, Headers(self._headers, headers), body, read_json)
 
@@ -44,7 +63,10 @@ class _VendorsApi:
             lines, values = Lines(), []
             while True:
                 data = await response.read()
-                values += [decode(line) for line in lines.split(data) if line.strip()]
+                try:
+                    values += [decode(line) for line in lines.split(data) if line.strip()]
+                except ValueError:
+                    raise Unreadable("sent a batch's results cut off.") from None
                 if not data:
                     return values
 
@@ -94,13 +116,13 @@ class OpenAiBatches(_VendorsApi):
             return None
         files = filter(None, [batch.get("output_file_id"), batch.get("error_file_id")])
         rows = [row for file in files for row in await self._lines(f"/files/{quote(file)}/content")]
-        return {row["custom_id"]: self._answer(row) for row in rows}
+        return self._by_id(rows) | ({OTHERS: CANCELLED} if batch["status"] == "cancelled" else {})
 
     def _answer(self, row: JsonObject) -> BatchAnswer:
         if response := row.get("response"):
             return BatchAnswer(response["status_code"], encode(response.get("body") or {"error": row.get("error")}))
-        has_ended = row["error"].get("code") in ("batch_expired", "batch_cancelled", "request_timeout")
-        return EXPIRED if has_ended else BatchAnswer(400, encode({"error": row["error"]}))
+        known = {"batch_expired": EXPIRED, "request_timeout": EXPIRED, "batch_cancelled": CANCELLED}
+        return known.get(row["error"].get("code")) or BatchAnswer(400, encode({"error": row["error"]}))
 
 
 class AnthropicBatches(_VendorsApi):
@@ -126,13 +148,14 @@ class AnthropicBatches(_VendorsApi):
         if (await self._ask(path := f"{self.path}/batches/{quote(id)}"))["processing_status"] != "ended":
             return None
         # Not its `results_url`: the key goes to no other host than the model's.
-        return {row["custom_id"]: self._answer(row["result"]) for row in await self._lines(f"{path}/results")}
+        return self._by_id(await self._lines(f"{path}/results"))
 
-    def _answer(self, result: JsonObject) -> BatchAnswer:
-        if result["type"] == "errored":
+    def _answer(self, row: JsonObject) -> BatchAnswer:
+        if (result := row["result"])["type"] == "errored":
             kind = (result["error"].get("error") or result["error"]).get("type")
             return BatchAnswer(_ANTHROPIC_STATUS.get(kind, 500), encode(result["error"]))
-        return BatchAnswer(200, encode(result["message"])) if result["type"] == "succeeded" else EXPIRED
+        known = {"expired": EXPIRED, "canceled": CANCELLED}
+        return known.get(result["type"]) or BatchAnswer(200, encode(result["message"]))
 
 
 class GeminiBatches(_VendorsApi):
@@ -171,7 +194,7 @@ class GeminiBatches(_VendorsApi):
         if state == "FAILED" and not rows:
             cause = (operation.get("error") or {}).get("message")
             raise ProviderError(f"{self.name} refused a batch: {cause}", code=REFUSED)
-        return {row["metadata"]["key"]: self._answer(row) for row in rows}
+        return self._by_id(rows) | ({OTHERS: CANCELLED} if state == "CANCELLED" else {})
 
     def _answer(self, row: JsonObject) -> BatchAnswer:
         if error := row.get("error"):

@@ -46,6 +46,7 @@ def openai_details(usage: JsonObject, read: JsonObject, written: JsonObject, tie
     return {
         "cost": own_figure(usage),
         "tier": tier and tier_named(tier),
+        "unpriced": usage.get("prompt_audio_seconds") and 1,
         "input_audio_tokens": read.get("audio_tokens"),
         "input_image_tokens": read.get("image_tokens"),
         "output_audio_tokens": written.get("audio_tokens"),

@@ -4,10 +4,12 @@ Such a vendor writes its cache only at a mark, charges extra for that, and later
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
 
 from aiservice.core.jsontext import JsonObject
+from aiservice.core.messages import Message
 from aiservice.core.model import Request
 
 from .endpoints import Endpoint
@@ -40,6 +42,16 @@ def cache_marks(request: Request, by_default: bool = True) -> CacheMarks:
     history = tuple(at for at in (earlier, last) if at > 0 and messages[at].role != "system")
     is_going_on = any(message.role == "assistant" for message in messages)
     return CacheMarks(True, history, asked or (is_going_on and bool(request.tools or not request.has_passing_parts)))
+
+
+def with_turns_apart(request: Request) -> Request:
+    """A mark can only follow a whole message, so each of the turns that one quotes becomes a message."""
+    at, turns = int(request.messages[0].role == "system"), request.quoted_turns
+    before, quoted, after = request.messages[at].text.partition("".join(turns))
+    if not (quoted and after.strip() and request.messages[at].role == "user"):
+        return request
+    apart = [*map(Message.user, [before + turns[0], *turns[1:]]), Message.user(after, *request.messages[at].media)]
+    return replace(request, messages=[*request.messages[:at], *apart, *request.messages[at + 1 :]])
 
 
 def _cache_key(request: Request) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from aiservice.core.batch_api import IN_BATCH, SendInBatch
+from aiservice.core.batch_api import SendInBatch
 from aiservice.core.errors import DefinitionError, ProviderError, RefusalError
 from aiservice.core.events import Retry
 from aiservice.core.jsontext import JsonObject, decode, encode
@@ -73,7 +73,7 @@ class RemoteModel:
 
     async def complete(self, request: Request, reply: Reply, publish: Publish) -> None:
         routes = self._routes
-        if request.stream and IN_BATCH.get() and self.has_batch_api:
+        if request.stream and request.in_batch and self.has_batch_api:
             request = replace(request, stream=False)
         encoded = self._encode(routes, request)
         try:
@@ -151,7 +151,7 @@ class RemoteModel:
             await publish()
 
         async def attempt() -> None:
-            if (send := IN_BATCH.get()) and self.has_batch_api:
+            if (send := request.in_batch) and self.has_batch_api:
                 await self._in_batch(send, encoded, request, reply, read)
                 return
             async with self._gate(request, reply) if self._gate else _OPEN:
@@ -177,7 +177,7 @@ class RemoteModel:
         from .batch_apis import AnswerAsResponse, batch_api
 
         async def response() -> Response:
-            return AnswerAsResponse(await send(batch_api(self._transport, encoded), request, encoded.body))
+            return AnswerAsResponse(await send(batch_api(self._transport, encoded), request.step, encoded.body))
 
         await self._transport.receive(response(), encoded.route.headers, read)
         reply.is_sent, reply.usage = True, reply.usage and reply.usage.priced(None, tier=BATCH)

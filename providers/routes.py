@@ -9,7 +9,7 @@ from aiservice.core.messages import Message, with_instruction
 from aiservice.core.model import Request
 
 from . import prompts
-from .caching import OPENAI_MARK_FIELDS
+from .caching import OPENAI_MARK_FIELDS, with_turns_apart
 from .claude import BINDING_BETA
 from .credentials import Headers
 from .dialect import Dialect, is_forced
@@ -53,6 +53,8 @@ class ApiRoute:
         fitted = _fitted(request, self.traits)
         if fitted.note:
             fitted = _with_note_placed(fitted, self._takes_late_system)
+        if fitted.quoted_turns and (self._takes_late_system or self.traits.caches_system):
+            fitted = with_turns_apart(fitted)
         messages = adapt(fitted.messages, self.reader, request.given_media)
         if not are_same(messages, fitted.messages):
             fitted = replace(fitted, messages=messages)

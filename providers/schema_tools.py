@@ -56,7 +56,7 @@ class SchemaTools:
         if choice == "auto":
             instruction += prompts.OR_NONE.format(none=_NONE)
         asking = Request(self._inner, with_closing(messages, instruction), request.settings | {"stop": None})
-        asking.given_media, asking.step = request.given_media, request.step
+        asking.given_media, asking.step, asking.in_batch = request.given_media, request.step, request.in_batch
         schema = _choice_schema(tools, optional=choice == "auto")
         if self.output_mode(schema, False) == "native":
             asking.output = schema

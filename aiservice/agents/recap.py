@@ -21,7 +21,7 @@ class Recap:
             return max(tokens_in(short := self._short(turn)), len(short) * self.tokens // _MOST_MESSAGES)
 
         is_exact = self.tokens < FEWEST_STEPPED_TOKENS
-        turns = await past.window(f"recap {self.tokens}", self.tokens, tokens_in(running), size, is_exact)
+        turns = await past.window("recap", self.tokens, tokens_in(running), size, is_exact)
         return list(map(self._short, turns))
 
     def _short(self, turn: list[Message]) -> list[Message]:

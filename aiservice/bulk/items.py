@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
+from aiservice.bulk.submissions import refuse_if_batches_are_out
 from aiservice.bulk.target import Target
 from aiservice.core.errors import (
     AiServiceError,
@@ -107,6 +108,8 @@ class ItemRunner:
     throttle: Throttle
     answers: Mapping[str, object]
     stopped: bool = False
+    batches_key: str = ""
+    """Under which the batches are stored that its job has sent to vendors."""
 
     def prepare(self, item: Item[Any, Any], arguments: Mapping[str, Any]) -> Any:
         """What to give `run`. An item that has no run id yet is not journalled."""
@@ -115,9 +118,12 @@ class ItemRunner:
         item.run_id = call.id
         return call
 
-    def working(self) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[None]:
         """Is around all of a job's items."""
-        return nullcontext()
+        if self.batches_key:
+            await refuse_if_batches_are_out(self.target.storage, self.batches_key)
+        yield
 
     def _execute(self, call: Any) -> Awaitable[Any]:
         return execute(call)

@@ -4,8 +4,8 @@ import heapq
 import logging
 import random
 import sys
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
@@ -15,10 +15,11 @@ from aiservice.bulk.progress import Progress, draw
 from aiservice.bulk.run_ids import RunIds, run_prefix
 from aiservice.bulk.target import Target
 from aiservice.bulk.vendor_batches import IN_BATCHES_AT_ONCE, BatchRunner, BudgetThrottle
+from aiservice.chat.loop import Candidate
 from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.core.limits import Limits
 from aiservice.core.model import check_keywords
-from aiservice.core.prices import BATCH_SHARE
+from aiservice.core.prices import BATCH
 from aiservice.core.result import Result
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, new_id
@@ -102,7 +103,7 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
         model = target.runnable.options.model or plan.model
         for provider, _ in (candidates := model.candidates if model else ()):
             limits.check_price(provider)
-        if in_batches and candidates and not getattr(candidates[0][0], "has_batch_api", False):
+        if in_batches and candidates and not _has_batch_api(candidates):
             raise DefinitionError(
                 f"bulk.map: {candidates[0][0].name} has no batch API here. "
                 "Leave out batch=True, or use an openai:, anthropic: or gemini: model."
@@ -113,9 +114,10 @@ def map(function: Callable[..., Any], inputs: Inputs[Any], **keywords: Unpack[Ke
     # Looking prices up takes time, so it is done only for someone who asks.
     progress = Progress(total, cost=0.0 if report or limits.cost is not None else None)
     items = _runner(target, engine, concurrency, keywords.get("answers"))
-    if job and in_batches:
-        throttle, key = BudgetThrottle(concurrency, limits, progress), _batches_key(target, job)
-        items = BatchRunner(target, items.options, throttle, items.answers, key=key)
+    items.batches_key = key = _batches_key(target, job) if job else ""
+    if in_batches:
+        throttle = BudgetThrottle(concurrency, limits, progress)
+        items = BatchRunner(target, items.options, throttle, items.answers, batches_key=key, progress=progress)
     runner = JobRunner(
         items,
         inputs,
@@ -140,6 +142,10 @@ def _runner(target: Target, engine: object, concurrency: int, answers: Mapping[s
     from aiservice.bulk.temporal import Dispatcher
 
     return Dispatcher(target, target.runnable.options, concurrency, answers or {}, engine)
+
+
+def _has_batch_api(candidates: Sequence[Candidate]) -> bool:
+    return bool(candidates and getattr(candidates[0][0], "has_batch_api", False))
 
 
 def _batches_key(target: Target, job: str) -> str:
@@ -191,13 +197,17 @@ def estimate(
     check_count("sample", sample)
     lots, counter, used = random.Random(0), count(), Progress()
     drawn = heapq.nsmallest(sample, zip(inputs, counter, strict=False), key=lambda _: lots.random())
-    keywords["total"], share = len(drawn), BATCH_SHARE if keywords.pop("batch", False) else 1  # Nobody waits a day.
+    # Nobody waits a day for a sample. Of a flow or a function, it is not known which calls could go in batches.
+    plan = plan_behind(Target(function).runnable) if keywords.pop("batch", False) else None
+    is_halved = plan and plan.model and _has_batch_api(plan.model.candidates)
+    keywords["total"] = len(drawn)
     items = list(map(function, [input for input, _ in drawn], **keywords))
     for item in items:
-        used.count(item)
+        bills = tuple(bill.with_details(tier=BATCH) if is_halved else bill for bill in item.usage.bills)
+        used.count(replace(item, usage=replace(item.usage, bills=bills)))
     total = next(counter)
     scale = total / max(1, len(items))
-    return Estimate(total, round(used.tokens * scale), used.cost and used.cost * scale * share, items)
+    return Estimate(total, round(used.tokens * scale), used.cost and used.cost * scale, items)
 
 
 def forget(function: Callable[..., Any], job: str, *, store: Store | str | None = None) -> None:

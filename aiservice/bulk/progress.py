@@ -10,6 +10,7 @@ from typing import Any
 from aiservice.bulk.items import Item
 from aiservice.core.errors import DefinitionError, LimitError, Paused
 from aiservice.core.limits import Limits
+from aiservice.core.prices import least_cost
 from aiservice.core.usage import Usage
 
 _BAR = 16
@@ -33,7 +34,14 @@ class Progress:
     rate: float = 0.0
     """Items a second, lately."""
     ended: bool = False
+    in_batches: int = 0
+    """How many requests are waiting in their vendors' batches."""
+    least_cost: float | None = field(default=None, repr=False)
+    """What counts against a limit. It is known even where a tier's price or a fee is not."""
     _marks: list[tuple[float, int]] = field(default_factory=lambda: [(time.monotonic(), 0)], repr=False)
+
+    def __post_init__(self) -> None:
+        self.least_cost = self.cost
 
     @property
     def seconds_left(self) -> float | None:
@@ -46,14 +54,18 @@ class Progress:
         self.failed += item.error is not None and not isinstance(item.error, Paused)
         self.tokens += item.usage.total_tokens
         self.tool_calls += item.tool_calls
-        if self.cost is not None:
-            cost = _cost(item.usage)
+        if self.least_cost is not None:
+            cost, least = _costs(item.usage)
             # A reply that broke off has no counts, and must not end the counting.
-            self.cost = None if cost is None and item.error is None else self.cost + (cost or 0)
+            self.least_cost = None if least is None and item.error is None else self.least_cost + (least or 0)
+            self.cost = None if self.cost is None or (cost is None and item.error is None) else self.cost + (cost or 0)
+
+    def used(self, limit: str) -> float | None:
+        return getattr(self, "least_cost" if limit == "cost" else limit)  # type: ignore[no-any-return]
 
     def check(self, limits: Limits) -> LimitError | None:
         for name in ("tokens", "cost", "tool_calls"):
-            limit, used = getattr(limits, name), getattr(self, name)
+            limit, used = getattr(limits, name), self.used(name)
             if limit is not None and used is None:
                 return LimitError(
                     "The job cannot keep to its cost limit: a price is unknown. Pass price= to the model."
@@ -73,6 +85,7 @@ class Progress:
     def __str__(self) -> str:
         parts = [f"{self.done:,}" + ("" if self.total is None else f"/{self.total:,}"), f"{self.rate:,.1f}/s"]
         parts += [f"{self.failed:,} failed", *([f"{self.paused:,} paused"] if self.paused else [])]
+        parts += [f"{self.in_batches:,} requests in batches"] if self.in_batches else []
         parts += [f"{self.reused:,} from an earlier run"] if self.reused else []
         parts += [f"{self.tokens:,} tokens", "cost unknown" if self.cost is None else f"${self.cost:,.4f}"]
         if self.seconds_left is not None and not self.ended:
@@ -92,8 +105,9 @@ def draw(progress: Progress) -> None:
     print(f"\r{line:{width}}", end="\n" if progress.ended else "", file=sys.stderr, flush=True)
 
 
-def _cost(usage: Usage) -> float | None:
+def _costs(usage: Usage) -> tuple[float | None, float | None]:
     try:
-        return usage.cost
+        is_billed = sum(bill.input + bill.output for bill in usage.bills) == usage.total_tokens
+        return usage.cost, least_cost(usage.bills) if is_billed else None
     except DefinitionError:  # The list of prices is not installed.
-        return None
+        return None, None

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from aiservice.core.batch_api import REFUSED, BatchAnswer, BatchApi
-from aiservice.core.errors import ProviderError, RateLimitError
+from aiservice.core.errors import ProviderError, RateLimitError, ResumeError
 from aiservice.core.records import Record, RecordFormat
 from aiservice.core.store import key_part, store_key
 from aiservice.runtime.call import new_id
@@ -28,6 +28,11 @@ T = TypeVar("T")
 _log = logging.getLogger("aiservice")
 
 _FIRST_POLL, _LONGEST_POLL = 0.1, 60
+_OVERLOADED_PAUSES: tuple[int, ...] = (1,)
+_LATE_PAUSES = 1, 2, 4, 8, 15, 30
+"""After a timeout or a gateway's error, the vendor may still be taking the batch in."""
+KEPT_SECONDS = 28 * 86_400
+"""Each vendor keeps a batch's answers for longer."""
 _MOST_FAILURES = 20
 """Of one question to the vendor in a row, which takes about a quarter of an hour."""
 
@@ -108,6 +113,7 @@ class Submissions:
 
     async def follow(self, sent: Submission, api: BatchApi, lines: list[bytes]) -> dict[str, BatchAnswer] | None:
         """Submit the lines, if there are any, and wait for the batch's answers."""
+        pauses, may_have_arrived = _OVERLOADED_PAUSES, True
         if lines:
             try:
                 sent.vendor_id = await api.submit(sent.label, lines)
@@ -116,17 +122,22 @@ class Submissions:
                     await self.forget(sent)
                     raise
                 _log.warning("A batch for %s may not have arrived (%s).", api.name, error.status or "no status")
-                await asyncio.sleep(1)
+                pauses = _OVERLOADED_PAUSES if error.status in (503, 529) else _LATE_PAUSES
+                may_have_arrived = error.status != 529  # Anthropic's, for a request that it has not taken.
             else:
+                _log.info("The batch %s has %d requests for %s.", sent.vendor_id, sent.count, api.name)
                 await self._put(sent, {"vendor_id": sent.vendor_id})
             lines.clear()
-        ids = (
-            [sent.vendor_id] if sent.vendor_id else await _patiently(lambda: api.find(sent.label, sent.count, sent.at))
-        )
-        for id in ids:
-            answers = {key: it for key, it in (await self._answers(sent, api, id)).items() if key in sent.requests}
-            if answers or sent.vendor_id:
-                return answers
+        if sent.vendor_id:
+            return await self._answers(sent, api, sent.vendor_id)
+        seen = set[str]()
+        for seconds in pauses:
+            await asyncio.sleep(seconds)
+            found = await _patiently(lambda: api.find(sent.label, sent.count, sent.at)) if may_have_arrived else ()
+            for id in [id for id in found if id not in seen]:
+                seen.add(id)
+                if not sent.requests.isdisjoint(answers := await self._answers(sent, api, id)):
+                    return answers
         await self.forget(sent)
         return None
 
@@ -136,7 +147,7 @@ class Submissions:
             while (answers := await _patiently(lambda: api.answers(id))) is None:
                 await asyncio.sleep(seconds := min(1.3 * seconds, _LONGEST_POLL))
         except ProviderError as error:
-            if error.status == 404:  # The vendor no longer keeps it.
+            if error.status == 404 and time.time() > sent.at + KEPT_SECONDS:
                 return {}
             if error.code == REFUSED:
                 await self.forget(sent)
@@ -151,6 +162,19 @@ async def _patiently(ask: Callable[[], Awaitable[T]]) -> T:
         try:
             return await ask()
         except ProviderError as error:
-            if error.code == REFUSED or not error.retryable or (failures := failures + 1) == _MOST_FAILURES:
+            most = _MOST_FAILURES if error.retryable else 3 if error.status == 404 else 1
+            if error.code == REFUSED or (failures := failures + 1) >= most:
                 raise
             await asyncio.sleep(min(error.retry_after or 2**failures / 4, _LONGEST_POLL))
+
+
+async def refuse_if_batches_are_out(storage: RunStorage, key: str) -> None:
+    """For a run of the job without `batch=True`, which would pay for their requests again."""
+    for each in await storage.store.keys(key):
+        if any(
+            _SENT.decode(first)["at"] > time.time() - KEPT_SECONDS for first in await storage.store.read(each, 0, 1)
+        ):
+            raise ResumeError(
+                "This job has batches at a vendor, which are paid for. Go on with it with batch=True (--batch), "
+                "or give this run another job name."
+            )

@@ -4,6 +4,7 @@ Each item is an ordinary run, which waits for its answer. So tools, typed result
 """
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable
@@ -17,15 +18,17 @@ from typing import Any, TypeAlias
 from aiservice.bulk.items import Item, ItemRunner, Throttle, is_stores_fault
 from aiservice.bulk.progress import Progress
 from aiservice.bulk.submissions import Submission, Submissions
-from aiservice.core.batch_api import EXPIRED, IN_BATCH, BatchAnswer, BatchApi
+from aiservice.core.batch_api import EXPIRED, IN_BATCH, OTHERS, BatchAnswer, BatchApi
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import AiServiceError, ContextLengthError, ProviderError, RateLimitError
 from aiservice.core.limits import Limits
-from aiservice.core.model import Request
 from aiservice.core.threads import shielded
 from aiservice.runtime.journal.leases import holding
 from aiservice.runtime.sync.threads import LoopCall
 from aiservice.runtime.values import digest
+from aiservice.stores.listing import states
+
+_log = logging.getLogger("aiservice")
 
 IN_BATCHES_AT_ONCE = 10_000
 
@@ -34,7 +37,9 @@ _TICK_SECONDS, _QUIET_SECONDS, _LONGEST_WAIT = 0.1, 5, 120
 _MOST_BATCHES = 50
 """For one model at once. Gemini allows 100."""
 _ENVELOPE_BYTES = 1000
-_MOST_REFUSALS, _FIRST_WAVE = 5, 100
+_MOST_LOSSES, _FIRST_WAVE = 5, 100
+_MOST_REFUSALS, _LONGEST_PAUSE = 60, 1800
+"""A queue that has no room at all is waited for, for about a day."""
 
 _Unsent: TypeAlias = dict[str, tuple[bytes, asyncio.Future[Submission]]]
 """By id, each request's line, and where its batch is to be told."""
@@ -49,7 +54,7 @@ class BudgetThrottle(Throttle):
         self._most, self._progress = most, progress
 
     def adjust(self, cuts_before: int, refused: bool) -> None:
-        spent, done = [(it, getattr(self._progress, name)) for name, it in self._limits], self._progress.done
+        spent, done = [(it, self._progress.used(name)) for name, it in self._limits], self._progress.done
         if rooms := [(limit - used) * done / used for limit, used in spent if used]:
             # Only half, because the items that have ended are those with the fewest steps.
             self.limit = max(1, min(self._most, max(min(rooms) / 2, min(_FIRST_WAVE, *rooms))))
@@ -66,15 +71,15 @@ class _Lane:
     under_way: set[Submission] = field(default_factory=set)
     last_added: float = 0
     refusals: int = 0
+    losses: int = 0
 
 
 @dataclass
 class BatchRunner(ItemRunner):
-    key: str = ""
-    """Under which the job's batches are stored."""
+    progress: Progress = field(default_factory=Progress)
 
     def __post_init__(self) -> None:
-        self._submissions = Submissions(self.target.storage, self.key)
+        self._submissions = Submissions(self.target.storage, self.batches_key)
         self._lanes: dict[Hashable, _Lane] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._busy = 0
@@ -83,7 +88,9 @@ class BatchRunner(ItemRunner):
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
         """One process at a time, or both would submit the same requests."""
-        async with holding(self.target.storage.store, self.key, "the batches of a job"):
+        if (await states(self.target.storage.store, [self.batches_key]))[0].is_held:
+            _log.warning("Another process has this job's batches. Waiting for it to end, or for its lease to.")
+        async with holding(self.target.storage.store, self.batches_key, "the batches of a job"):
             self._loop = asyncio.get_running_loop()
             await self._submissions.load()
             try:
@@ -97,8 +104,8 @@ class BatchRunner(ItemRunner):
     async def run(self, item: Item[Any, Any], call: Any) -> bool:
         name, sends, answered, unanswered = digest(item.run_id)[:24], Counter[str](), list[str](), set[str]()
 
-        async def send(api: BatchApi, request: Request, body: bytes) -> BatchAnswer:
-            sends[step := digest([request.step or body.decode(), api.path])] += 1
+        async def send(api: BatchApi, step: str, body: bytes) -> BatchAnswer:
+            sends[step := digest([step or body.decode(), api.form_of(body)])] += 1
             unanswered.add(id := f"{name}-{digest([step, sends[step]])[:24]}")
             work = partial(self._answer_to, api, id, body)
             answer = await (work() if asyncio.get_running_loop() is self._loop else LoopCall(self._loop, work).result())
@@ -127,7 +134,7 @@ class BatchRunner(ItemRunner):
                 sent = self._submissions.by_request.get(id) or await self._enqueue(lane, id, body)
                 sent.outcome = sent.outcome or self._start(self._follow(lane, sent, []))
                 if (answers := await asyncio.shield(sent.outcome)) is not None:
-                    return answers.pop(id, EXPIRED)
+                    return answers.pop(id, None) or answers.get(OTHERS, EXPIRED)
         except AiServiceError as shared:
             error = copy(shared)
         finally:
@@ -178,22 +185,30 @@ class BatchRunner(ItemRunner):
     async def _follow(self, lane: _Lane, sent: Submission, lines: list[bytes]) -> dict[str, BatchAnswer] | None:
         """None if its requests are to be sent again."""
         lane.under_way.add(sent)
-        was_sent_now = bool(lines)
+        was_sent_now, self.progress.in_batches = bool(lines), self.progress.in_batches + sent.count
         try:
             answers = await self._submissions.follow(sent, lane.api, lines)
-            lane.refusals = lane.refusals + was_sent_now if answers is None else 0
-            if lane.refusals > _MOST_REFUSALS:
+            if answers is not None:
+                lane.room, lane.losses, lane.refusals = lane.api.most_requests, 0, 0
+            elif (losses := lane.losses + was_sent_now) > _MOST_LOSSES:
                 raise ProviderError(f"{lane.api.name} has failed to take a batch several times. Run the job again.")
+            else:
+                lane.losses = losses
             return answers
         except RateLimitError as error:
-            lane.refusals += lane.room == 1
-            if not error.retryable or sent.items or lane.refusals > _MOST_REFUSALS:
+            if not error.retryable or sent.items or lane.refusals >= _MOST_REFUSALS:
                 raise
-            lane.room = max(1, sum(each.count for each in lane.under_way) // 2)
-            await asyncio.sleep(min(error.retry_after or 1, _LONGEST_WAIT))
+            lane.room = sum(each.count for each in lane.under_way) // 2
+            if not lane.room:  # Other jobs have filled the queue, so it is time that helps.
+                lane.refusals += 1
+                try:
+                    await asyncio.sleep(min(max(error.retry_after or 0, 2**lane.refusals), _LONGEST_PAUSE))
+                finally:
+                    lane.room = lane.api.most_requests
             return None
         finally:
             lane.under_way.discard(sent)
+            self.progress.in_batches -= sent.count
 
     def _start(self, work: Any) -> "asyncio.Task[Any]":
         self._tasks.add(task := self._loop.create_task(work, context=Context()))

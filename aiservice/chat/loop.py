@@ -193,7 +193,7 @@ class Loop:
             request.note, request.has_passing_parts = note, bool(note or self._config.retrieval)
             request.conversation = self._said.session and (run.call.options.scope, self._said.session)
             request.server_tools, request.answer_in = run_tools.server_tools, self._strategy.answer_in
-            request.given_media, request.step = self._given_media, step
+            request.given_media, request.step, request.quoted_turns = self._given_media, step, run.quoted_turns
             request.parse = self._output.parse if self._output else str
             if reply := await take_step(run, self._strategy.ask(request), self._recover):
                 self._reply = reply

@@ -1,10 +1,11 @@
 """One model call, between its `step_start` and `step_end`."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
-from aiservice.core.batch_api import IN_BATCH
+from aiservice.core.batch_api import IN_BATCH, SendInBatch
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import DefinitionError, GuardrailError, ProviderError
 from aiservice.core.events import Event, Origin, Retry, StepEnd, StepStart, UsageEvent
@@ -18,6 +19,7 @@ from aiservice.core.tokens import estimate_tokens, tokens_in
 from aiservice.core.usage import NO_USAGE, UNKNOWN_USAGE, Usage
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.interceptors import chained
+from aiservice.runtime.values import digest
 
 
 class AskAgain(GuardrailError):
@@ -84,6 +86,8 @@ class _ProviderCall:
         self._sent += 1
         if look := DRY_RUN.get():
             look(request)
+        if send := IN_BATCH.get():
+            request = _in_batch(run, request, send)
 
         def pass_on() -> None:
             batch, reply.events = reply.events, []
@@ -104,7 +108,7 @@ class _ProviderCall:
         answered = was_cut_off = False
         too_long = partial(ceilings.passed, "model_call_seconds", f"The time of a call to {provider.name}")
         try:
-            async with within(None if IN_BATCH.get() else ceilings.model_call_seconds, too_long):
+            async with within(None if request.in_batch else ceilings.model_call_seconds, too_long):
                 await provider.complete(request, reply, publish)
             answered = True
         except BaseException as error:
@@ -127,6 +131,25 @@ class _ProviderCall:
             if run.journal and run.journal.log and (answered or reply.is_sent):
                 run.journal.log.put_request(run, request)
         return ModelReply(message, reply.finish_reason, usage, reply.raw, held, logprobs=reply.logprobs or None)
+
+
+def _in_batch(run: RunContext, request: Request, send: SendInBatch) -> Request:
+    if any(step.is_unrepeatable for step in run.step.lineage()):  # A stop during the wait would fail its item.
+        return request
+    if not getattr(request.provider, "has_batch_api", False):
+        _warn_of_full_price(request.provider.name)
+        return request
+    # A judge's call has no stored step. It is known by its arguments, as its prompt may have the time in it.
+    is_first = run.call.runnable and not any(message.role == "assistant" for message in request.messages)
+    step = request.step or (digest([run.path, run.call.arguments]) if is_first else "")
+    return replace(request, in_batch=send, step=step)
+
+
+@cache
+def _warn_of_full_price(model: str) -> None:
+    logging.getLogger("aiservice").warning(
+        "%s has no batch API here, so it is called at once, at its full price.", model
+    )
 
 
 def _fees(reply: Reply) -> dict[str, int]:

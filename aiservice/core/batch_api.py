@@ -4,8 +4,6 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextvars import ContextVar
 from typing import NamedTuple, Protocol, TypeAlias
 
-from aiservice.core.model import Request
-
 
 class BatchAnswer(NamedTuple):
     """What the request would have got over HTTP."""
@@ -15,6 +13,9 @@ class BatchAnswer(NamedTuple):
 
 
 EXPIRED = BatchAnswer(408, b'{"error": "Its batch ended before the request was answered."}')
+CANCELLED = BatchAnswer(400, b'{"error": "Its batch was cancelled. Run the job again to ask anew."}')
+OTHERS = ""
+"""In place of an id: the answer to all the requests that have none."""
 
 REFUSED = "batch_refused"
 """The `code` of an error which says that a whole batch has failed, and that none of it was billed."""
@@ -33,6 +34,9 @@ class BatchApi(Protocol):
     def line(self, id: str, body: bytes) -> bytes:
         """A request as a batch holds it."""
 
+    def form_of(self, body: bytes) -> object:
+        """All of a request but its texts. That tells a request which was mended from the one that was refused."""
+
     async def submit(self, label: str, lines: list[bytes]) -> str:
         """One attempt, which gives the vendor's id for the batch."""
 
@@ -43,7 +47,8 @@ class BatchApi(Protocol):
         """By the requests' ids, or None until the batch has ended. Some may be missing."""
 
 
-SendInBatch: TypeAlias = Callable[[BatchApi, Request, bytes], Awaitable[BatchAnswer]]
+SendInBatch: TypeAlias = Callable[[BatchApi, str, bytes], Awaitable[BatchAnswer]]
+"""Is given the API, the request's `step` and its body."""
 
 IN_BATCH: ContextVar[SendInBatch | None] = ContextVar("aiservice.in_batch", default=None)
 """Is set within an item of a job with `batch=True`."""

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, get_args
 
+from aiservice.core.batch_api import SendInBatch
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject
@@ -108,6 +109,10 @@ class Request:
     """The key of its step in a stored run, which is the same in every attempt."""
     conversation: Hashable = None
     """Is equal for the requests of one stored conversation."""
+    quoted_turns: Sequence[str] = ()
+    """Earlier turns that its first user message may quote one after another, as a team's request does."""
+    in_batch: "SendInBatch | None" = None
+    """Takes it in place of the network, if its provider has a batch API."""
     has_passing_parts: bool = False
     """Whether later turns will see this one otherwise, such as without its note or its sources."""
     received: list[Any] = field(default_factory=list, repr=False)

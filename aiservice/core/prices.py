@@ -1,5 +1,6 @@
 """What tokens cost, in US dollars."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -85,7 +86,16 @@ def cost_of(bill: Bill) -> float | None:
             found = look_up(price_context=dict.fromkeys(["processing", "service_tier", "speed"], str(tier)))
     except (LookupError, ValueError):
         return None
+    if tier == BATCH and found.total_price == ordinary.total_price and not bill.cached:
+        whole = cost_of(bill._replace(details=tuple(details.items())))  # Each vendor promises half for those.
+        return whole and whole * BATCH_SHARE
     # The list passes over what it has no rate for: a tier, a search, or any token of some models.
     is_listed = [found.model_price.input_mtok is not None, not tier or found.total_price != ordinary.total_price]
     is_listed += [getattr(found.model_price, rate, None) is not None for unit, rate in _OWN_RATES if unit in details]
     return float(found.total_price) if all(is_listed) else None
+
+
+def least_cost(bills: Iterable[Bill]) -> float | None:
+    """For a limit. Where a tier or a fee has no listed price, the tokens still count, at their ordinary one."""
+    costs = [cost_of(bill._replace(details=())) if cost_of(bill) is None else cost_of(bill) for bill in bills]
+    return None if None in costs else sum(filter(None, costs))

@@ -4,6 +4,7 @@ A vendor's cache holds a request only as far as it begins like an earlier one. S
 long as it can, and then drops its older half at once. Each turn is stored with that start, for the next to go on from.
 """
 
+import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import KW_ONLY, dataclass
@@ -60,6 +61,7 @@ class Past:
         if is_exact:
             return (await self.newest(room, measure, page))[0]
         kept: Turns = []
+        name = f"{name} {round(math.log(size, 1.25))}"  # Windows of nearly one size share a start.
         starts, step = self.conversation.starts, None  # It is filled as the turns are read.
         async with aclosing(self._fitting(room, measure, page, 0, half)) as turns:
             async for position, turn, used in turns:
@@ -77,13 +79,13 @@ class Past:
     async def _fitting(
         self, room: int, measure: Measure, page: int, start: int, large: int | None
     ) -> AsyncGenerator[tuple[int, list[Message], float], None]:
-        """Each turn, last first, with the room that is used up with it. A `large` one is shortened to fit."""
+        """Each turn, last first, with the room used so far. The last, or a `large` one, is shortened to fit."""
         used, per_byte = 0.0, 2 * room / ceilings.payload_bytes  # Media must leave room in the request, too.
         async with aclosing(self.conversation.newest_turns(start, self.end, page)) as turns:
             async for position, turn, stored_bytes in turns:
                 size = max(measure(turn), stored_bytes * per_byte)
-                if large and size > large and used + size > room:
-                    turn = _shortened(turn, measure, room - used, large // 2)
+                if large and (size > large or not used) and used + size > room:
+                    turn = _shortened(turn, measure, room - used, max(min(large, room) // 2, 0))
                     size = measure(turn)
                 yield position, turn, (used := used + size)
 
@@ -125,7 +127,7 @@ class MessageWindow:
     async def view(self, past: Past, running: list[Message]) -> Turns:
         """The earlier turns that fit beside the running one."""
         is_exact = self.exact or self.size < FEWEST_STEPPED_MESSAGES
-        return await past.window(f"messages {self.size}", self.size, len(running), len, is_exact, self.size // 2 + 1)
+        return await past.window("messages", self.size, len(running), len, is_exact, self.size // 2 + 1)
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ class TokenWindow:
     async def view(self, past: Past, running: list[Message]) -> Turns:
         """The earlier turns that fit beside the running one."""
         is_exact = self.exact or self.size < FEWEST_STEPPED_TOKENS
-        return await past.window(f"tokens {self.size}", self.size, self._tokens(running), self._tokens, is_exact)
+        return await past.window("tokens", self.size, self._tokens(running), self._tokens, is_exact)
 
     def _tokens(self, messages: list[Message]) -> int:
         return tokens_in(messages, self.count)

@@ -90,6 +90,8 @@ class RunContext:
         self.interceptors: list[object] = [each for each in around if getattr(each, "reaches_nested_runs", False)]
         self.notes: dict[object, Any] = {}
         """What interceptors and toolsets keep for this run, each under itself or its class."""
+        self.quoted_turns: Sequence[str] = parent.quoted_turns if parent else ()
+        """See `Request.quoted_turns`."""
         self.leases: list[tuple[int, str]] = []
         """The store's id and the key of each lease that the run holds."""
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 from weakref import ref
 
+from aiservice.core.batch_api import IN_BATCH
 from aiservice.core.ceilings import ceilings
 from aiservice.core.documents import Grounded, found_by, texts_in
 from aiservice.core.errors import AiServiceError, Cancelled, DefinitionError, LimitError, Paused, ResumeError
@@ -169,6 +170,8 @@ def execute_sync(call: Call[T]) -> Result[T]:
 def waiting_for_nested_run() -> Iterator[None]:
     """Enclosing streams that are read on this thread cannot be read meanwhile."""
     around = enclosing_run()
+    if IN_BATCH.get() and (call := THREAD_CALL.get()):
+        call.leave_pool()
     with ExitStack() as stack:
         for reader in around.events.readers if around else ():
             if reader.reader_thread == threading.get_ident():

@@ -28,6 +28,8 @@ class Step:
     parent: "Step | None" = None
     halted: bool = False
     """Something in the step has paused. Whatever its code returns or raises after that, it is not finished."""
+    is_unrepeatable: bool = False
+    """It is a tool's call that has started, and would not be made again after an interruption."""
     position: float = 0
     """Where in the journal the last thing in it ended. Infinite if some of it was left to do."""
     usages: list[Usage] = field(default_factory=list)

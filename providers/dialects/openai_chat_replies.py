@@ -149,6 +149,7 @@ class ChatDecoder:
             self._audio += filter(None, [b64decode(audio.get("data") or "")])
 
     def _cite(self, source: JsonObject) -> None:
+        self._reply.server_calls = self._reply.server_calls or 1  # It has searched, for a fee.
         self._reply.report(
             Citation, source.get("url"), source.get("title"), source.get("content") or source.get("snippet"), source
         )

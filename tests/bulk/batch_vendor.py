@@ -76,10 +76,10 @@ class BatchVendor:
         self.billed = Counter()
         """How often each body was answered."""
         self.fate = lambda body: "succeeded"
-        """Or `expired`, `invalid` or `overloaded`."""
+        """Or `expired`, `canceled`, `invalid` or `overloaded`."""
         self.on_submit = self.on_question = lambda: None
         """May give a status to answer with, though a batch has been made."""
-        self.queue_size = 10**9
+        self.queue_size, self.complaint = 10**9, "It is {}."
 
     def __enter__(self):
         vendor = self
@@ -197,10 +197,14 @@ class BatchVendor:
 
     def _row(self, batch, id):
         fate = batch.outcomes[id]
-        if fate == "expired":
-            return {"custom_id": id, "response": None, "error": {"code": "batch_expired", "message": "Too late."}}
+        if code := {"expired": "batch_expired", "canceled": "batch_cancelled"}.get(fate):
+            return {"custom_id": id, "response": None, "error": {"code": code, "message": "Too late."}}
         status = {"succeeded": 200, "invalid": 400, "overloaded": 500}[fate]
-        body = reply_to(batch.requests[id], batch.path) if status == 200 else {"error": {"message": f"It is {fate}."}}
+        body = (
+            reply_to(batch.requests[id], batch.path)
+            if status == 200
+            else {"error": {"message": self.complaint.format(fate)}}
+        )
         return {"custom_id": id, "response": {"status_code": status, "body": body}, "error": None}
 
     def _result(self, batch, id):
@@ -210,9 +214,18 @@ class BatchVendor:
             "type": "invalid_request_error" if fate == "invalid" else "overloaded_error",
             "message": f"It is {fate}.",
         }
-        return {"type": fate} if fate == "expired" else {"type": "errored", "error": {"type": "error", "error": error}}
+        return (
+            {"type": fate}
+            if fate in ("expired", "canceled")
+            else {"type": "errored", "error": {"type": "error", "error": error}}
+        )
 
     def _inlined(self, batch, id):
         if (fate := batch.outcomes[id]) == "succeeded":
             return {"response": reply_to(batch.requests[id], batch.path)}
-        return {"error": {"code": {"invalid": 3, "expired": 4, "overloaded": 14}[fate], "message": f"It is {fate}."}}
+        return {
+            "error": {
+                "code": {"canceled": 1, "invalid": 3, "expired": 4, "overloaded": 14}[fate],
+                "message": f"It is {fate}.",
+            }
+        }

@@ -15,6 +15,7 @@ from aiservice import (
     LimitError,
     Limits,
     ProviderError,
+    ResumeError,
     bulk,
     ceilings,
     export_scope,
@@ -131,7 +132,7 @@ def test_a_batch_whose_receipt_was_lost_is_found_and_not_sent_again(stand_in, ve
     assert {*stand_in.billed.values()} == {1}
 
 
-@pytest.mark.parametrize("status", [401, 503])
+@pytest.mark.parametrize("status", [401, 404, 503])
 def test_a_job_that_cannot_ask_for_its_answers_keeps_its_batches(stand_in, status):
     statuses, ask = [status], doubler(stand_in.url, "openai")
     stand_in.on_question = lambda: statuses and statuses.pop()
@@ -178,7 +179,50 @@ async def test_a_job_that_is_stopped_finds_its_batches_again(stand_in):
     reading.cancel()
     await asyncio.wait([reading])
     stand_in.seconds = 0
+    with pytest.raises(ResumeError, match="batch=True"):
+        await anext(bulk.map(wrapped, numbers(3), store=store))
     assert await read() == doubles(3) and {*stand_in.billed.values()} == {1}
+
+
+@each_vendor
+def test_a_request_that_was_cancelled_is_not_sent_again(stand_in, vendor):
+    stand_in.fate = lambda body: "canceled"
+    assert [type(each) for each in run(doubler(stand_in.url, vendor), 2)] == [ProviderError] * 2
+    assert len(stand_in.batches) == 1
+
+
+def test_batches_are_whole_again_once_others_have_left_room_in_the_queue(stand_in):
+    stand_in.queue_size = 0
+    stand_in.on_submit = lambda: setattr(stand_in, "queue_size", 100 * (len(stand_in.batches) >= 4))
+    assert run(doubler(stand_in.url, "openai"), 8) == doubles(8)
+    assert [len(batch.requests) for batch in stand_in.batches.values()][:5] == [8, 4, 2, 1, 8]
+
+
+async def test_a_mended_request_is_found_again_whether_or_not_its_refusal_is_replayed(stand_in):
+    def ask():
+        return AiServices.create(Doubler, model_at(stand_in.url, "openai", temperature=0.5), store=store).ask
+
+    async def read(ask, texts):
+        return [item.value.double async for item in bulk.map(ask, texts, batch=True)]
+
+    store, stand_in.complaint = InProcessStore(), "Unsupported parameter: temperature"
+    stand_in.fate = lambda body: "invalid" if "temperature" in body else "succeeded"
+    stand_in.on_submit = lambda: setattr(stand_in, "seconds", 1000 * (len(stand_in.batches) > 1))
+    reading = asyncio.create_task(read(ask(), ["Number 1"]))
+    while len(stand_in.batches) < 2:
+        await asyncio.sleep(0.01)
+    reading.cancel()
+    await asyncio.wait([reading])
+    stand_in.seconds, stand_in.on_submit = 0, lambda: None
+    await read(taught := ask(), ["Number 2"])
+    assert await read(taught, ["Number 1"]) == [2] and {*stand_in.billed.values()} == {1}
+
+
+def test_sync_code_that_waits_for_a_batch_leaves_its_thread_to_others(stand_in, monkeypatch):
+    monkeypatch.setattr(ceilings, "tool_threads", 3)
+    ask = doubler(stand_in.url, "openai")
+    items = bulk.map(lambda text: ask(text).double, [f"Number {15 * at + 1}" for at in range(10)], batch=True)
+    assert [item.value for item in items] == [30 * at + 2 for at in range(10)] and len(stand_in.batches) == 1
 
 
 def test_a_model_without_a_batch_api_and_an_engine_are_refused(stand_in):

@@ -116,6 +116,14 @@ def test_a_question_that_is_longer_than_the_window_is_cut():
     assert question.startswith("Read this.") and len(question) < 2000 and answer == "It is about tea."
 
 
+def test_a_long_question_leaves_room_for_some_of_the_last_turn():
+    model = ScriptedModel("Report. " + "tea " * 3800, "Yes.")
+    shop = AiServices.create(Chat, model, memory=TokenWindow(8000))
+    shop.chat("c", "Write a report.")
+    shop.chat("c", "Compare it. " + "tea " * 4400)
+    assert [message.text[:7] for message in model.requests[-1].messages] == ["Write a", "Report.", "Compare"]
+
+
 def test_a_summary_that_fails_still_leaves_the_last_answer():
     script = Script(httpx.Response(400), "Yes.")
     shop = AiServices.create(Chat, script.model, memory=Summary(6))

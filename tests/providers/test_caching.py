@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from aiservice import AiServices, Message, ProviderError, Talent, memory_id, system_message, with_options
+from aiservice.agents import Agent, Team
 from tests.fakes import Script
 from tests.providers.wire import CHECKS, HAS_SDKS, request_for
 
@@ -91,6 +92,16 @@ def test_openai_is_marked_at_the_system_message_and_each_question(model):
     assert alone["prompt_cache_options"] == {"mode": "explicit"}
     never = json.dumps(sent(model, "Hi", prompt_cache=False))
     assert "breakpoint" not in never and "cache_key" not in never and "explicit" in never
+
+
+@pytest.mark.parametrize(("model", "mark"), [(CLAUDE, "cache_control"), (GPT, "prompt_cache_breakpoint")])
+def test_the_turns_that_a_teams_request_quotes_are_marked(model, mark):
+    script = Script(httpx.Response(400), model=model)
+    team = Team("t", [Agent(name, script.model, "Be brief.") for name in "ab"], "sequential")
+    AiServices.memory(team, "s").add(*(make(text) for text in "12" for make in (Message.user, Message.assistant)))
+    with suppress(ProviderError):
+        team("Hi", session="s")
+    assert marked(json.loads(script.sent[0].content), mark)[-1] == "user: 2\nassistant: 2\n"
 
 
 def test_each_conversation_has_one_cache_key_which_does_not_show_its_id():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple
 
 from aiservice.agents import prompts
@@ -121,13 +121,14 @@ class TeamRun:
         """A step, as the date or the conversation may have changed by the time of a resume."""
         if (step := DurableStep(self._run, VALUE_STEP, "request")).record:
             return str(step.record.get("value"))
-        said = "\n".join(f"{each.role}: {each.text}" for each in chain.from_iterable(history) if each.text)
-        instructions = "\n\n".join(
-            [*(each.text for each in system), *self._run_tools.instructions, *self._run_tools.notes]
-        )
-        if instructions or said:
-            parts = {prompts.INSTRUCTIONS: instructions, prompts.CONVERSATION: said, prompts.REQUEST: text}
-            text = "\n\n".join(title + each for title, each in parts.items() if each)
+        turns = ["".join(f"{each.role}: {each.text}\n" for each in turn if each.text) for turn in history]
+        self._run.quoted_turns, said = [*filter(None, turns)], "".join(turns).removesuffix("\n")
+        instructions = "\n\n".join([*(each.text for each in system), *self._run_tools.instructions])
+        notes = "\n\n".join(self._run_tools.notes)
+        if instructions or said or notes:
+            titles = prompts.INSTRUCTIONS, prompts.CONVERSATION, prompts.INSTRUCTIONS, prompts.REQUEST
+            parts = zip(titles, (instructions, said, notes, text), strict=True)
+            text = "\n\n".join(title + each for title, each in parts if each)
         await step.finish({"value": text})
         return text
 

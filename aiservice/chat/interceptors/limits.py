@@ -8,7 +8,7 @@ from typing import Any
 from aiservice.core.errors import LimitError
 from aiservice.core.limits import Limits
 from aiservice.core.model import Request
-from aiservice.core.prices import Bill, cost_of
+from aiservice.core.prices import least_cost
 from aiservice.core.threads import within
 from aiservice.core.usage import UNKNOWN_USAGE
 from aiservice.runtime.context import RunContext, this_run
@@ -64,7 +64,7 @@ class Meter:
                 self._counted += 1
                 self._tokens += each.total_tokens
                 if limits.cost is not None:  # Looking a price up needs an extra.
-                    self._cost += sum(map(_known_cost, each.bills))
+                    self._cost += sum(least_cost([bill]) or 0 for bill in each.bills)
                 self._has_unknown |= UNKNOWN_USAGE.bills[0] in each.bills
         if self._too_many_calls:
             raise _passed(self._run, "tool_calls", limits.tool_calls)
@@ -77,12 +77,6 @@ class Meter:
                         f"{self._run.call.name} cannot keep to its Limits({name}={limit}): a provider did not say "
                         "what a call used. Use one that does, or limit seconds and tool_calls instead."
                     )
-
-
-def _known_cost(bill: Bill) -> float:
-    """Where a tier or a fee has no listed price, the tokens still count, at their ordinary one."""
-    cost = cost_of(bill)
-    return (cost_of(bill._replace(details=())) or 0) if cost is None else cost
 
 
 def check_limits() -> None:

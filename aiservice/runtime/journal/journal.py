@@ -266,6 +266,7 @@ class Journal:
 
     async def start(self, step: Step) -> None:
         """Say that a tool which must not run twice is about to run."""
+        step.is_unrepeatable = True
         try:
             self.note(step)
             await self.record(_mark("start", step.key))

@@ -15,6 +15,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
+from aiservice.core.batch_api import IN_BATCH
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import DefinitionError, StoreError
 from aiservice.core.forking import in_forked_child
@@ -59,7 +60,8 @@ async def holding(
 
 
 async def _lease(store: Store, key: str, what: str) -> Lease:
-    async with within(ceilings.turn_wait_seconds, lambda: ceilings.passed("turn_wait_seconds", f"The wait for {what}")):
+    seconds = None if IN_BATCH.get() else ceilings.turn_wait_seconds  # The item ahead may wait a day for its batch.
+    async with within(seconds, lambda: ceilings.passed("turn_wait_seconds", f"The wait for {what}")):
         lease = await store.lease(key)
     assert lease is not None
     return lease

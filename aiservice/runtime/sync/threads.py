@@ -91,9 +91,17 @@ class ThreadCall(Generic[T]):
         if not self.has_ended and timeout != 0:
             await (waiter if timeout is None else asyncio.wait([waiter], timeout=timeout))
         is_stuck = not (has_ended := self.has_ended) and self._cancel() and timeout != 0
-        if is_stuck and self._pool and self._has_place.acquire(blocking=False):
-            self._pool.add_thread()  # A function that never returns must not keep others' from running.
+        if is_stuck:
+            self.leave_pool()
         return has_ended
+
+    def leave_pool(self) -> None:
+        """A function that may not return for hours, or ever, must not keep others' from running."""
+        if self._pool and self._has_place.acquire(blocking=False):
+            try:
+                self._pool.add_thread()
+            except RuntimeError:  # The system allows no more threads.
+                self._has_place.release()
 
     def _cancel(self) -> bool:
         """Keep the function from starting or, if it has started, cancel the tasks that it waits for and return True."""
