@@ -16,13 +16,13 @@ from pydantic_core import ErrorDetails, to_jsonable_python
 
 from aiservice.bulk.items import Item
 from aiservice.bulk.target import Target
-from aiservice.cli.tables.reading import Cells, Typed, cell_of, encoding_of_file, json_of, plain, read_table
 from aiservice.cli.tables.writing import unique
 from aiservice.core.errors import DefinitionError, Paused, did_you_mean
 from aiservice.core.jsontext import as_text
 from aiservice.core.media import Media
 from aiservice.runtime.codec import Codec
 from aiservice.schema.signatures import without_marks
+from aiservice.tables.reading import Cells, Typed, cell_of, encoding_of_file, json_of, plain, read_table
 
 _AS_DATE = "Write it as 2024-01-31"
 

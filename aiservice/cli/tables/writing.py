@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from aiservice.cli.tables.reading import Cells, Typed, json_of
 from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.runtime.call import new_id
+from aiservice.tables.reading import Cells, Typed, json_of
 
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z|-\Z)(?:[\t\r]|\s*[-+=@])")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
