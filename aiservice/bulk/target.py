@@ -1,40 +1,31 @@
-"""What a job calls: how an input becomes its arguments, and where its runs are kept."""
+"""What a job calls, and where its runs are kept."""
 
 import inspect
-from collections import abc
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, get_origin
+from functools import cached_property
+from typing import Any
 
 from aiservice.bulk.plan import JobPlan
 from aiservice.core.errors import DefinitionError
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, Options, new_id
 from aiservice.runtime.callables import layers, runnable_of
+from aiservice.runtime.inputs import InputParameters
 from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.runnable import Runnable
 from aiservice.runtime.values import digest
-from aiservice.schema.signatures import EMPTY, without_marks, without_partial
+from aiservice.schema.signatures import without_partial
 from aiservice.service.interface import methods_of
 from aiservice.stores import open_store
 from aiservice.workflows import Workflow
 
 
-class Target:
+class Target(InputParameters):
     def __init__(self, function: Callable[..., Any], store: Store | str | None = None) -> None:
-        self.runnable = runnable = _as_runnable(without_partial(function))
+        super().__init__(runnable := _as_runnable(without_partial(function)), function)
         self.storage = runnable.storage if store is None else replace(runnable.storage, store=open_store(store))
         self.name = f"{self.storage.name}.{runnable.name}"
-        given = (function.args, function.keywords) if isinstance(function, partial) else ((), {})
-        self.fixed = dict(runnable.__signature__.bind_partial(*given[0], **given[1]).arguments)
-        self.parameters = {
-            name: each
-            for name, each in runnable.__signature__.parameters.items()
-            if name not in self.fixed and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        }
-        self.required = [name for name, each in self.parameters.items() if each.default is EMPTY]
-        self.first = next(iter(self.required or self.parameters), "")
 
     @cached_property
     def plan(self) -> JobPlan:
@@ -49,30 +40,6 @@ class Target:
     def returns(self) -> Any:
         """The type of an item's value. A stream is read to its end."""
         return self.runnable.returns.value
-
-    def arguments(self, input: Any) -> dict[str, Any]:
-        """A mapping fills parameters by name, and a tuple several in order. All else is the first argument."""
-        is_row = self._takes_rows
-        if isinstance(input, Mapping) and (is_row or (self.first in input and not self._takes_mapping)):
-            return {name: input[name] for name in self.parameters if name in input}
-        if isinstance(input, tuple) and is_row:
-            if len(input) > len(self.parameters):
-                raise TypeError(f"{self.runnable.where}() cannot take {len(input)} values. Pick them with arguments=.")
-            return dict(zip(self.parameters, input, strict=False))
-        return {self.first: input}
-
-    @cached_property
-    def _takes_rows(self) -> bool:
-        """Whether a mapping or a tuple can only be meant as several arguments."""
-        return len(self.required) > 1 or any(self.hint(name) is str for name in self.required)
-
-    def hint(self, parameter: str) -> Any:
-        return without_marks(self.parameters[parameter].annotation)
-
-    @cached_property
-    def _takes_mapping(self) -> bool:
-        hint = self.hint(self.first)
-        return inspect.isclass(kind := get_origin(hint) or hint) and issubclass(kind, abc.Mapping)
 
     def call(self, arguments: Mapping[str, Any], options: Options) -> Call[Any]:
         given: Any = {**self.fixed, **arguments}

@@ -1,18 +1,15 @@
 """From a row to a call's arguments, and from its item back to a row."""
 
 import inspect
-import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date
 from hashlib import file_digest
-from numbers import Number
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
-from pydantic import PydanticUserError, ValidationError
-from pydantic_core import ErrorDetails, to_jsonable_python
+from pydantic import PydanticUserError
+from pydantic_core import to_jsonable_python
 
 from aiservice.bulk.items import Item
 from aiservice.bulk.target import Target
@@ -22,9 +19,8 @@ from aiservice.core.jsontext import as_text
 from aiservice.core.media import Media
 from aiservice.runtime.codec import Codec
 from aiservice.schema.signatures import without_marks
-from aiservice.tables.reading import Cells, Typed, cell_of, encoding_of_file, json_of, plain, read_table
-
-_AS_DATE = "Write it as 2024-01-31"
+from aiservice.tables.cells import value_of
+from aiservice.tables.reading import Cells, cell_of, encoding_of_file, plain, read_table
 
 
 class Columns:
@@ -92,25 +88,13 @@ class Columns:
         return self._constants | given
 
     def _value(self, name: str, text: str) -> Any:
-        adapter = self._target.runnable.codecs[name].adapter
-        readings = [text.json, json_of(str(text))] if isinstance(text, Typed) else [json_of(text), text or "null"]
-        causes = []
-        for reading in readings:  # The second is a number as text or, from a CSV file, a list, a record or nothing.
-            try:
-                value = adapter.validate_json(reading)
-            except ValidationError as error:
-                causes.append(_cause(error.errors()[0]))
-                continue
-            may_be_thousands = type(value) is int or (self.table.separator == ";" and isinstance(value, Number))
-            if may_be_thousands and type(text) is str and re.fullmatch(r"\s*-?[1-9]\d{0,2}\.\d{3}\s*", text):
-                causes.insert(0, "its point may mark thousands. Write it without, or with another number of decimals")
-            elif isinstance(value, date) and re.fullmatch(r"[\s\d.]+", text):
-                causes.insert(0, f"a bare number is no date. {_AS_DATE}")
-            else:
-                return value
-        if self._kind(name, Media):  # A cell of someone else's file must not pick which of ours is sent.
-            causes.insert(0, "a cell cannot stand for a file. Give the folder of those files as the input")
-        raise DefinitionError(f"{name} cannot be {text[:100]!r}: {causes[0]}.")
+        try:
+            return value_of(text, self._target.runnable.codecs[name].adapter, self.table.separator)
+        except ValueError as error:
+            # A cell of someone else's file must not pick which of ours is sent.
+            as_file = "a cell cannot stand for a file. Give the folder of those files as the input"
+            cause = as_file if self._kind(name, Media) else error
+            raise DefinitionError(f"{name} cannot be {text[:100]!r}: {cause}.") from None
 
     def _read(self, file: Path) -> Any:
         if kind := self._kind(self._content, Media | Path):
@@ -141,11 +125,6 @@ class Columns:
         value = to_jsonable_python(item.value, by_alias=True, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
         results = [(value or {}).get(each) for each in self._fields] if self._fields else [value]
         return [*item.input, *map(cell_of, [*results, _told(item.error)])]
-
-
-def _cause(error: ErrorDetails) -> str:
-    is_unread_date = error["type"].startswith("date") and error["type"].endswith(("parsing", "inexact"))
-    return f"it is no ISO date. {_AS_DATE}" if is_unread_date else error["msg"]
 
 
 def _hash_of(path: Path) -> str:
