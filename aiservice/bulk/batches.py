@@ -21,6 +21,7 @@ class Order(Record):
     limits: NotRequired[Limits | None]
     settings: dict[str, Any]
     arguments: dict[str, Any]
+    is_scored: NotRequired[bool]
 
 
 class ItemOutcome(Record, total=False):

@@ -21,6 +21,7 @@ from aiservice.core.errors import (
 )
 from aiservice.core.events import Retry, ToolStart
 from aiservice.core.pauses import PauseRequest
+from aiservice.core.result import Result
 from aiservice.core.usage import NO_USAGE, Usage
 from aiservice.runtime.call import Options
 from aiservice.runtime.codec import UnstorableError
@@ -53,6 +54,8 @@ class Item(Generic[Input, T]):
     run_id: str = field(default="", repr=False)
     is_reused: bool = field(default=False, repr=False)
     """An earlier run of the job had finished it."""
+    _result: Result[T] | None = field(default=None, repr=False, compare=False)
+    """Only for an eval, and only where the item ran in this process."""
 
 
 def stops_job(error: Exception | None) -> bool:
@@ -167,7 +170,8 @@ class ItemRunner:
         try:
             if self.stopped:
                 return False
-            item.value, item.error = (await self._execute(replace(call, work=work))).value, None
+            result = await self._execute(replace(call, work=work))
+            item.value, item.error, item._result = result.value, None, result if call.options.is_scored else None
         except Exception as error:
             item.error, refused = error, isinstance(error, RateLimitError)
         except asyncio.CancelledError:

@@ -108,6 +108,7 @@ class Dispatcher(ItemRunner):
         stored |= {name: codecs[name].dump(value) for name, value in arguments.items()}
         options = self.options
         order = Order(run_id=item.run_id, scope=options.scope, settings={**options.settings}, arguments=stored)
+        order["is_scored"] = options.is_scored
         return ORDER.encode({**order, "tags": options.tags or None, "limits": options.limits})
 
     def stop(self) -> None:

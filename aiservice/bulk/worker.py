@@ -142,6 +142,7 @@ class _Activity:
             order: Any = ORDER.decode(record)
             item.run_id, tags = order["run_id"], order.get("tags", {})
             runner.options = Options(order["settings"], scope=order["scope"], tags=tags, limits=order.get("limits"))
+            runner.options = runner.options._replace(is_scored=order.get("is_scored", False))
             arguments = {name: codecs[name].load(each) for name, each in order["arguments"].items()}
             if not await runner.run(item, runner.prepare(item, arguments)):
                 return OUTCOME.encode({})

@@ -68,6 +68,8 @@ class Options(NamedTuple):
     """Is given to a call that works in the background."""
     record: bool = False
     """Whether the call keeps a log of its events, unless its service has said."""
+    is_scored: bool = False
+    """An eval scores the answer, so no call within the run may use an example that has its own input."""
 
     def changed_by(self, given: "Options") -> "Options":
         """With what `options` or `with_options` was given."""
