@@ -173,6 +173,7 @@ class Runnable:
         record["scope"], record["tags"], record["limits"] = options.scope or None, options.tags or None, options.limits
         record["model"] = options.model and getattr(options.model, "name", "a model= function")
         record["turn_id"], record["is_new_turn"] = options.turn_id, options.is_new_turn or None
+        record["is_scored"] = options.is_scored or None
         identity = Identity(record["classes"])
         for name, value in {**self.implied, **arguments}.items():
             if name in arguments and not self._withholds(name, value):

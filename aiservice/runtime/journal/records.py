@@ -45,6 +45,7 @@ class CallRecord(Record):
     scope: NotRequired[Scope | None]
     tags: NotRequired[Tags | None]
     limits: NotRequired[Limits | None]
+    is_scored: NotRequired[bool | None]
     model: NotRequired[str | None]
     """The name of the model that `options` gave it. Its key is not stored, so a resume has to give one again."""
     log: NotRequired[Literal["started", "recorded"] | None]

@@ -294,7 +294,9 @@ class StoredRun:
 def options_in(call: CallRecord) -> Options:
     settings: Any = call.get("settings", {})
     scope, tags = call.get("scope") or "", call.get("tags") or {}
-    options = Options(settings, scope=scope, tags=tags, limits=call.get("limits"))
+    options = Options(
+        settings, scope=scope, tags=tags, limits=call.get("limits"), is_scored=bool(call.get("is_scored"))
+    )
     return options._replace(turn_id=call.get("turn_id"), is_new_turn=bool(call.get("is_new_turn")))
 
 
