@@ -15,6 +15,7 @@ _COMMANDS = {
     "mcp": ("serving", "Offer it to an MCP host over standard input and output."),
     "acp": ("serving", "Offer it to an editor over standard input and output."),
     "map": ("bulk", "Call it for each row of a file."),
+    "eval": ("evals", "Score it on labelled cases, and compare it with a baseline."),
     "worker": ("bulk", "Work on the bulk jobs of many machines."),
     "ingest": ("files", "Load documents into a repository."),
     "graph": ("files", "Print a flow's graph as Mermaid text."),

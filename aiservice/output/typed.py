@@ -7,14 +7,15 @@ from typing import Any, Protocol
 
 from pydantic import ValidationError
 
-from aiservice.core.errors import OutputError
+from aiservice.core.decision import Decision
+from aiservice.core.errors import DefinitionError, OutputError
 from aiservice.core.events import Fix
 from aiservice.core.jsontext import JsonObject, as_text, check_depth, decode_strictly, embedded_values, encode
 from aiservice.core.model import Schema
 from aiservice.core.model_json import read_json
 from aiservice.output import prompts
 from aiservice.output.finding import Found, fenced, json_in
-from aiservice.schema.guide import NAMES
+from aiservice.schema.guide import CLASS, NAMES
 from aiservice.schema.reader import Reader
 from aiservice.schema.shapes import explain, legal_name, object_type
 from aiservice.schema.signatures import without_marks
@@ -53,6 +54,12 @@ class ParsedOutput:
 class TypedOutput:
     def __init__(self, hint: Any, what: str) -> None:
         self._reader = reader = Reader(hint, what)
+        classes = reader.guide.root, *reader.guide.root.get("$defs", {}).values()
+        if any(node.get(CLASS) == ["Decision", id(Decision)] for node in classes):
+            raise DefinitionError(
+                f"{what} has a Decision where a model would make its confidence up. "
+                "Make that the whole return type of a method, or use the label's own type."
+            )
         self._place = reader.guide.place(reader.guide.root)
         self.wrapped = reader.schema.get("type") != "object"
         if self.wrapped:
@@ -61,6 +68,17 @@ class TypedOutput:
         bare = without_marks(hint)
         name = bare.__name__ if isinstance(bare, type) and bare.__module__ != "builtins" else "answer"
         self.schema = Schema(legal_name(name), schema.get("description", ""), schema)
+
+    @property
+    def fields(self) -> dict[str, JsonObject]:
+        """The nodes of its schema that are fields. Those of an inner class are named as `Address.city`."""
+        root = self.schema.json
+        classes = {"": {} if self.wrapped else root} | {
+            f"{name}.": node for name, node in root.get("$defs", {}).items()
+        }
+        return {
+            owner + name: field for owner, node in classes.items() for name, field in node.get("properties", {}).items()
+        }
 
     def parse(self, text: str, fixes: list[Fix] | None = None) -> Any:
         check_depth(text)

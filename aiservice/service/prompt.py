@@ -38,8 +38,8 @@ class Prompt:
         self.system_function = SystemFunction(system, signature) if callable(system) else None
         self._user = _template(marks.get("user_message"), where)
         decorated = marks.keys() & {"system_message", "user_message"}
-        self._instruction = "" if decorated else inspect.cleandoc(docstring or "")
-        self.texts = [system if callable(system) else self._system, self._user, self._instruction]
+        self.instruction = "" if decorated else inspect.cleandoc(docstring or "")
+        self.texts: list[object] = [system if callable(system) else self._system, self._user, self.instruction]
 
         templates = [each for each in (self._system, self._user) if each]
         for template in templates:
@@ -73,12 +73,12 @@ class Prompt:
         before_text = [*parameters][: [*parameters].index(self._sent[0])] if self._sent and not self._user else []
         self._leading = {*before_text}
         if not (self._user or self._sent):
-            if not (self._instruction or media):
+            if not (self.instruction or media):
                 raise DefinitionError(
                     f"{where} has nothing to send as the user message. "
                     "Add @user_message(...), a docstring, or a parameter for it: Annotated[str, UserMessage]."
                 )
-            self._instruction, self._request = "", self._instruction
+            self.instruction, self._request = "", self.instruction
 
     def render(self, arguments: Mapping[str, Any], tools: Sequence[Schema] = ()) -> tuple[list[Message], Message]:
         """The system message, if there is one, and the user message."""
@@ -88,8 +88,8 @@ class Prompt:
         token = SHOWN_MEDIA.set(shown_media := list[Image | Audio | File]())
         try:
             system = self._system.render(arguments) if self._system else ""
-            if self._instruction:
-                system = f"{system}\n\n{self._instruction}" if system else self._instruction
+            if self.instruction:
+                system = f"{system}\n\n{self.instruction}" if system else self.instruction
             if any(isinstance(arguments[name], Withheld) for name in self.in_user):  # The journal has the message.
                 return [Message.system(system)] if system else [], Message.user()
             text = self._user_text(arguments, shown_media)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, get_origin
 
 from aiservice.core.errors import DefinitionError
+from aiservice.output.decision import Deciding, is_decision, labels_in, without_decision
 from aiservice.output.streaming import Items, Snapshots
 from aiservice.output.typed import Output, ParsedOutput, TypedOutput
 from aiservice.runtime.chunks import OutputChunks, Partial, TextChunks
@@ -24,6 +25,8 @@ class Returns:
     chunks: abc.Callable[[], OutputChunks] = TextChunks
     hint: Any = str
     """The type that the reply's text is read as."""
+    interceptors: abc.Sequence[object] = ()
+    """What makes the return value of that."""
 
 
 def read_returns(signature: Signature, is_async: bool, parser: abc.Callable[[str], Any] | None) -> Returns:
@@ -44,6 +47,12 @@ def read_returns(signature: Signature, is_async: bool, parser: abc.Callable[[str
         if (get_origin(chunk) or chunk) is Partial:
             return Returns(form, whole, partial(Snapshots, whole), value)
         return Returns(form, whole, partial(Items, whole, Reader(chunk, what), TypedOutput(list[Any], what)), value)
+    if is_decision(value) and not parser:
+        label = without_decision(value)
+        if len(labels := labels_in(label)) < 2:
+            raise DefinitionError(f"{where}: a Decision is among labels. Give it a bool, a Literal or an enum.")
+        typed = TypedOutput(label, f"{where}: its return type")
+        return Returns(form, typed, OutputChunks, label, [Deciding({each: typed.as_text(each) for each in labels})])
     output: Output | None = None
     if parser:
         if not callable(parser):
