@@ -7,6 +7,7 @@ from aiservice.chat.intercepted import RunRequest
 from aiservice.chat.model import ChatModel, chat_model
 from aiservice.chat.options import options
 from aiservice.core.ceilings import ceilings
+from aiservice.core.decision import Decision
 from aiservice.core.documents import Document, Hit
 from aiservice.core.embeddings import Embedder, Embeddings
 from aiservice.core.errors import (
@@ -96,6 +97,8 @@ if typing.TYPE_CHECKING:
     from aiservice.chat.embeddings import EmbeddingModel, embedding_model, reranker_model
     from aiservice.chat.interceptors.cache import ResponseCache
     from aiservice.chat.interceptors.moderation import Verdict, moderation_model
+    from aiservice.learning.cases import Case, CaseFile
+    from aiservice.learning.pool import Examples
     from aiservice.memory.erasing import aerase_scope, aexport_scope, erase_scope, export_scope
     from aiservice.memory.summary import Summary
     from aiservice.otel import OpenTelemetry
@@ -108,6 +111,9 @@ if typing.TYPE_CHECKING:
     from aiservice.workflows import step, workflow
 else:  # Hidden from type checkers, to which a module with `__getattr__` has every name.
     _LOADED_ON_USE = {
+        "Case": "learning.cases",
+        "CaseFile": "learning.cases",
+        "Examples": "learning.pool",
         "OpenTelemetry": "otel",
         "ResponseCache": "chat.interceptors.cache",
         "Talent": "tools.talent",
@@ -153,6 +159,8 @@ __all__ = [
     "Audio",
     "AuthError",
     "Cancelled",
+    "Case",
+    "CaseFile",
     "ChatModel",
     "Citation",
     "CodeExecution",
@@ -161,6 +169,7 @@ __all__ = [
     "Conversation",
     "CurrentRun",
     "Custom",
+    "Decision",
     "DefinitionError",
     "Deny",
     "Document",
@@ -169,6 +178,7 @@ __all__ = [
     "Embeddings",
     "ErrorEvent",
     "Event",
+    "Examples",
     "Feedback",
     "File",
     "GuardrailError",

@@ -49,7 +49,12 @@ def settings_in(keywords: Settings) -> Settings:
 
 
 def config_from(
-    keywords: LoopKeywords, where: str, output: Output | None, models: Sequence[Candidate], **fixed: Any
+    keywords: LoopKeywords,
+    where: str,
+    output: Output | None,
+    models: Sequence[Candidate],
+    inner: Sequence[object] = (),
+    **fixed: Any,
 ) -> LoopConfig:
     max_steps, retries = keywords.get("max_steps", 25), keywords.get("output_retries", 2)
     if not isinstance(max_steps, int) or not isinstance(retries, int) or max_steps < 1 or retries < 0:
@@ -76,6 +81,7 @@ def config_from(
 
         before += [InputGuard(inputs)] if inputs else []
         after += [OutputGuard(outputs, output, retries)] if outputs else []
+    after += inner
     if (cache := keywords.get("cache")) is not None:
         from aiservice.chat.interceptors.cache import ResponseCache
 

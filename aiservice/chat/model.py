@@ -98,7 +98,7 @@ class ChatModel:
         system = [Message.system(text)] if (text := keywords.get("system")) else []
         toolbox = Toolbox(keywords.get("tools") or (), self.name)
         typed = None if output in (str, None) else _typed_output(output)
-        fixed = {"auto_tool_call": keywords.get("auto_tool_call", True), "reports_unfinished": output is None}
+        fixed: Any = {"auto_tool_call": keywords.get("auto_tool_call", True), "reports_unfinished": output is None}
         retrieval = retrieval_in(keywords, self.name, resolve_model)
         config = config_from(keywords, self.name, typed, self.candidates, retrieval=retrieval, **fixed)
         options = OPTIONS.get()

@@ -6,7 +6,7 @@ from datetime import timedelta
 from inspect import ismethod
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, Unpack
 
 from aiservice.chat.keywords import LoopKeywords
 from aiservice.chat.model_choice import GivenModel
@@ -14,6 +14,11 @@ from aiservice.core.errors import DefinitionError
 from aiservice.core.model import check_keywords
 from aiservice.core.store import Store
 from aiservice.memory.windows import Window
+
+if TYPE_CHECKING:
+    from aiservice.learning.cases import Cases
+    from aiservice.learning.pool import Examples
+    from aiservice.service.tuned import Tuned
 
 D = TypeVar("D")
 
@@ -52,6 +57,12 @@ class FrontKeywords(ServiceKeywords, total=False):
     """An agent or a team that implements the stubs. Each one's return type becomes its output."""
     system: SystemMessage | None
     """The system message of the methods that have none of their own. It replaces the class's."""
+    examples: "Cases | Examples | None"
+    """Labelled cases to show the model: a list, or a file."""
+    answer_locally: float | None
+    """The examples alone answer where at least this share of such answers is shown to be right."""
+    tuned: "Tuned | None"
+    """A file that `tune` saved, or a list of them."""
 
 
 class MethodKeywords(FrontKeywords, total=False):
@@ -118,10 +129,10 @@ def _template_mark(name: str, template: object, file: str | PathLike[str] | None
     source = template if file is None else Path(file)
     if not isinstance(source, str | Path) or (template is not None and file is not None):
         raise DefinitionError(f'@{name} takes a template or a file: @{name}("...") or @{name}(file="prompt.txt").')
-    return lambda target: mark(target, name, _located(source, target))
+    return lambda target: mark(target, name, located(source, target))
 
 
-def _located(source: str | Path, target: object) -> str | Path:
+def located(source: str | Path, target: object) -> str | Path:
     """A relative path is looked for beside the module that declares it, then in the working directory."""
     module_file = getattr(sys.modules.get(getattr(target, "__module__", "")), "__file__", None)
     if isinstance(source, Path) and module_file and (beside := Path(module_file).parent / source).exists():

@@ -1,6 +1,6 @@
 """A method that the model implements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,10 @@ class PlannedRunnable(Runnable):
 
     plan: MethodPlan
     is_answered_by_model = True
+    tuned_with: Callable[[Any, Any], Callable[..., Any]] | None = None
+    """Makes the service again with a `Tuning` and a store, and gives this method of it. An agent has none."""
+    tuning: Any = None
+    """The one that it was made with."""
 
     def follow(self, plan: MethodPlan, keywords: MethodKeywords) -> None:
         """Take the plan that was made from those keywords."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from weakref import finalize
 
@@ -27,6 +28,7 @@ from aiservice.stores import open_store
 from aiservice.tools.callback import Callback
 from aiservice.tools.toolbox import Binder, Toolbox, as_list, tool_methods
 
+_LEARNING = "examples", "answer_locally", "tuned"
 _claims: dict[int, dict[str, str]] = {}
 """By a store's id, as a store need not be hashable: the class that keeps conversations under each name."""
 _lasting: list[Store] = []
@@ -52,7 +54,13 @@ class Planner:
         self._has_ids = any(stub.id_parameter for stub in read.stubs)
         declared = declared_on(read.cls)
         self._name = name or declared.get("name") or read.cls.__name__
+        self._again = partial(Planner, interface, name, registry=registry), keywords
         keywords = self._wired(declared, keywords)
+        self._learns = any(each.keys() & _LEARNING for each in (keywords, *(stub.configured for stub in read.stubs)))
+        if self._learns:
+            from aiservice.service.learning import for_all_stubs
+
+            keywords = for_all_stubs(keywords, read.stubs, self._name)
         keywords["tools"] = as_list(keywords.get("tools", ()), self._name)
         self._storage = storage_of(_with_agent(keywords, False, self._name), self._name, self._name)
         self._drafts = [self._draft(stub, keywords) for stub in read.stubs]
@@ -61,8 +69,14 @@ class Planner:
         self._plan_tools()
         for draft in self._drafts:
             draft.method.follow(self._plan(draft), draft.keywords)
+            draft.method.tuned_with = partial(self._tuned_with, draft.keywords)
             self._claim(draft.method.storage.store)
         self._share_terms([draft.method for draft in self._drafts])
+
+    def _tuned_with(self, own: MethodKeywords, tuning: Any, store: Store) -> Any:
+        plan, keywords = self._again
+        changed: Any = {"store": store, "tuned": [own.get("tuned"), tuning]}
+        return getattr(plan(keywords | changed).proxy, tuning.method)
 
     def _wired(self, declared: dict[str, Any], given: MethodKeywords) -> MethodKeywords:
         is_strict = declared.pop("wiring", None) == "strict"
@@ -132,7 +146,14 @@ class Planner:
             store = keywords.get("store") if "store" in own else storage.store
             storage = storage_of(keywords | {"store": store}, self._name, signature.where)
         can_pause = any(each.toolbox.tools or each.toolbox.toolsets for each in self._drafts)
-        return plan_of(keywords, signature.where, prompt, draft.toolbox, returns, storage, draft.memory, can_pause)
+        inner: list[object] = []
+        if self._learns:
+            from aiservice.service.learning import learned
+
+            keywords, inner = learned(draft.stub, draft.method, keywords, prompt, returns, storage)
+        return plan_of(
+            keywords, signature.where, prompt, draft.toolbox, returns, storage, draft.memory, can_pause, inner
+        )
 
     def _share_terms(self, methods: list[PlannedRunnable]) -> None:
         """A record that states no terms follows the methods that write its kind, and never one of the others."""
@@ -170,6 +191,7 @@ def plan_of(
     storage: RunStorage,
     memory: MemoryPlan | None,
     can_pause: bool,
+    inner: Sequence[object] = (),
 ) -> MethodPlan:
     if not toolbox.toolsets:
         check_tool_choice(keywords.get("tool_choice"), toolbox.tools, where)
@@ -178,7 +200,8 @@ def plan_of(
     model = None if answerer and named is None else model_or_choice(named, where)
     add_followers(storage, keywords.get("tools", ()))
     retrieval = retrieval_in(keywords, where, resolve_model)
-    config = config_from(keywords, where, returns.output, model.candidates if model else (), retrieval=retrieval)
+    inner = [*inner, *returns.interceptors]
+    config = config_from(keywords, where, returns.output, model.candidates if model else (), inner, retrieval=retrieval)
     return MethodPlan(
         model, settings_in(keywords), config, prompt, toolbox, returns, storage, memory, can_pause, answerer, name
     )

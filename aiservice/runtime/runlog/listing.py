@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, NotRequired, TypeAlias, get_args
+from typing import Any, Literal, NotRequired, TypeAlias, get_args, get_origin
 
 from pydantic import ValidationError
 
+from aiservice.core.decision import Decision
 from aiservice.core.errors import DefinitionError, StoreError, UnknownId, did_you_mean
 from aiservice.core.ids import Scope, Session
 from aiservice.core.jsontext import mend_surrogates
@@ -171,6 +172,8 @@ class StoredRuns:
         found, record = await self.find(run_id), _FeedbackRecord(comment=comment and mend_surrogates(comment))
         record["score"] = float(score) if isinstance(score, int | float) else None
         if expected is not None:
+            if get_origin(found.runnable.returns.value) is Decision and not isinstance(expected, Decision | dict):
+                expected = Decision(expected)
             codec = codecs_of(found.runnable)[0]
             try:
                 record["expected"] = codec.dump(codec.adapter.validate_python(expected, by_name=True))
