@@ -1,0 +1,1 @@
+"""Learning from labelled examples, beside DSPy: `python -m benchmarks.learning`."""
