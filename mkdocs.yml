@@ -54,6 +54,8 @@ nav:
       - Rate limits: rates.md
       - Tracing: tracing.md
       - Testing: testing.md
+      - Examples and decisions: examples.md
+      - Evals and tuning: evals.md
   - Reference:
       - API reference: reference.md
       - Errors and limits: errors.md
