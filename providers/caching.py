@@ -36,6 +36,8 @@ def cache_marks(request: Request, by_default: bool = True) -> CacheMarks:
     asked, messages = request.settings.get("prompt_cache"), request.messages
     if not (by_default if asked is None else asked):
         return CacheMarks()
+    if request.has_example_turns:
+        return CacheMarks(True, end=bool(asked))
     # The next turn may see this one otherwise: without its sources, its note or its thinking.
     last = turn_start(messages) - 1
     earlier = next((at for at in range(last - _LOOKBACK, 0, -1) if messages[at + 1].role == "user"), 0)

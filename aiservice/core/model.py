@@ -115,6 +115,8 @@ class Request:
     """Takes it in place of the network, if its provider has a batch API."""
     has_passing_parts: bool = False
     """Whether later turns will see this one otherwise, such as without its note or its sources."""
+    has_example_turns: bool = False
+    """Its earlier turns are examples that were chosen for this call, so no other request begins with them."""
     received: list[Any] = field(default_factory=list, repr=False)
     """What the provider answered each time, as `ModelReply.raw` has it."""
 
