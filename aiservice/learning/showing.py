@@ -5,7 +5,7 @@ answers meet the output guardrails, and a cached reply is for the very examples 
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,7 +71,7 @@ class ShowExamples:
                 run.notes[Decision] = chosen
                 return ModelReply(Message.assistant(answer))
             asked.shown = chosen
-        return await proceed(replace(request, messages=self._with_examples(request, asked.shown, asked.message)))
+        return await proceed(self._with_examples(request, asked.shown, asked.message))
 
     def _query(self, run: RunContext, message: Message) -> tuple[str, set[str]]:
         """The text to compare the examples with, and the groups that an eval keeps out."""
@@ -85,21 +85,22 @@ class ShowExamples:
         is_unchanged = all(text in message.text for name, text in texts.items() if name in self.guarded)
         return own if is_unchanged else message.text, without
 
-    def _with_examples(self, request: Request, shown: list[ShownExample], asked: Message) -> Sequence[Message]:
+    def _with_examples(self, request: Request, shown: list[ShownExample], asked: Message) -> Request:
         """What is the same for all calls goes in the system message, and what differs as late as it can."""
         messages = list(request.messages)
         if not shown:
-            return messages
+            return request
         if self.pool.is_fixed:
-            return with_instruction(messages, _block(shown))
+            return replace(request, messages=with_instruction(messages, _block(shown)))
         users = [place for place, message in enumerate(messages) if message.role == "user"]
         place = next((place for place in reversed(users) if messages[place].text.endswith(asked.text)), users[-1])
         if place == users[0] and len(request.tools) <= request.choice_is_ours:
             turns = [(Message.user(each.text), Message.assistant(each.answer)) for each in shown]
             messages[place:place] = [message for turn in turns for message in turn]
-        else:  # As turns, they would pass for part of the conversation, and teach the model to do without its tools.
-            messages[place] = Message.user(f"{_block(shown)}\n\n", *messages[place].parts)
-        return messages
+            return replace(request, messages=messages, has_example_turns=True)
+        # As turns, they would pass for part of the conversation, and teach the model to do without its tools.
+        messages[place] = Message.user(f"{_block(shown)}\n\n", *messages[place].parts)
+        return replace(request, messages=messages, has_passing_parts=True)
 
 
 def _block(shown: list[ShownExample]) -> str:

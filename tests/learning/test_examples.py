@@ -51,12 +51,13 @@ def test_up_to_sixteen_are_all_in_the_system_message_and_nothing_is_embedded():
     assert embeddings.texts == []
 
 
-def test_anthropic_is_asked_to_cache_the_fixed_examples_and_not_the_input():
-    service, _ = router(labelled(5), chat_model("anthropic:claude-sonnet-4-5", api_key="x"))
+@pytest.mark.parametrize("count", [5, 20])
+def test_anthropic_is_asked_to_cache_the_fixed_examples_and_not_the_chosen_ones(count):
+    service, _ = router(labelled(count), chat_model("anthropic:claude-sonnet-4-5", api_key="x"))
     body = preview(service.topic, "one").body
-    assert "cache_control" in body["system"][-1]
-    assert labelled(5)[0].input in body["system"][-1]["text"]
-    assert "cache_control" not in body
+    [system] = body.pop("system")
+    assert ("cache_control" in system, labelled(1)[0].input in system["text"]) == (True, count == 5)
+    assert "cache_control" not in str(body)
 
 
 def test_of_more_the_eight_nearest_are_turns_after_an_unchanged_front():
