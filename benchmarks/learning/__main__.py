@@ -8,8 +8,8 @@ from . import local_answers, with_aiservice
 from .tasks import Task, preparation, recorded, task_named
 
 DSPY = "dspy==3.5.1"
-OPTIMISERS = "KNNFewShot", "LabeledFewShot", "BootstrapFewShot"
-OURS = {"banking77": ["untuned", "examples", "answer_locally"], "restaurants": ["untuned", "tuned"]}
+OPTIMISERS = "KNNFewShot", "LabeledFewShot"
+OURS = {"banking77": ["answer_locally"], "restaurants": ["untuned", "tuned"]}
 
 
 def run(task: Task, way: str) -> None:

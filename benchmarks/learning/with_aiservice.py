@@ -69,7 +69,7 @@ def main(task: Task, way: str, held_back: int, sample: int) -> None:
     elif way == "untuned":
         method = create()
     else:
-        method = create(examples=cases_of(task.examples), answer_locally=0.95 if way == "answer_locally" else None)
+        method = create(examples=cases_of(task.examples), answer_locally=0.95)
     tokens = sum(used)
     tokens += answer(task.examples[0]["input"])[1]  # The first call embeds the examples.
     if is_new:

@@ -17,7 +17,7 @@ from aiservice.providers.local.weights import weights_named
 
 from aiservice import embedding_model
 
-from .tasks import INSTRUCTIONS, MODEL, RECORDS, SLOTS, Task, record, record_preparation, recorded, task_named
+from .tasks import INSTRUCTIONS, MODEL, SLOTS, Task, record, record_preparation, recorded, task_named
 
 
 class GrammarLM(dspy.LM):
@@ -55,17 +55,9 @@ def compiled(task: Task, way: str) -> Any:
     program, examples = dspy.Predict(signature_of(task)), [*map(example_of, task.examples)]
     if way == "LabeledFewShot":
         return dspy.LabeledFewShot().compile(program, trainset=examples)
-    if way == "KNNFewShot":
-        local = embedding_model("local")
-        vectorizer = dspy.Embedder(lambda texts: np.array(local.embed(texts)), caching=False)
-        return dspy.KNNFewShot(8, examples, vectorizer, max_bootstrapped_demos=0).compile(program)
-    if (saved := RECORDS / f"{task.name}-{way}.json").exists():
-        program.load(saved)
-        return program
-    optimiser = dspy.BootstrapFewShot(lambda example, answer, trace=None: value_of(example) == value_of(answer))
-    program = optimiser.compile(program, trainset=examples)
-    program.save(saved)
-    return program
+    local = embedding_model("local")
+    vectorizer = dspy.Embedder(lambda texts: np.array(local.embed(texts)), caching=False)
+    return dspy.KNNFewShot(8, examples, vectorizer, max_bootstrapped_demos=0).compile(program)
 
 
 def main(task: Task, way: str) -> None:
