@@ -9,12 +9,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time
 from functools import partial
+from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from aiservice.core.ceilings import ceilings
-from aiservice.core.encodings import encoding_of
+from aiservice.core.encodings import checked_encoding, encoding_of
 from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.core.merged_cells import CellRange, merged_ranges, with_merged_cells
 
@@ -68,6 +69,8 @@ class Table(NamedTuple):
     columns: list[str]
     rows: Callable[[], Iterator[Cells]]
     separator: str = ""
+    placed_rows: Callable[[], Iterator[tuple[str, Cells]]] = lambda: iter(())
+    """A file's rows, each with its place as an editor or a spreadsheet numbers it, such as `line 3`."""
 
 
 def read_table(path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None) -> Table:
@@ -79,8 +82,8 @@ def read_table(path: Path, wanted: Collection[str], encoding: str | None, sheet:
     match path.suffix.lower():
         case ".jsonl" | ".ndjson":
             objects = partial(_objects, path, encoding_of_file(path, encoding))
-            columns = [*dict.fromkeys(name for each in objects() for name in each)]
-            return Table(columns, lambda: ([each.get(name) for name in columns] for each in objects()))
+            columns = [*dict.fromkeys(name for _, each in objects() for name in each)]
+            return _table(columns, lambda: ((f"line {at}", [*map(each.get, columns)]) for at, each in objects()), "")
         case ".csv" | ".tsv" | ".txt":
             encoding = encoding_of_file(path, encoding)
             readings = {each: partial(_csv_lines, path, encoding, each) for each in _SEPARATORS}
@@ -88,6 +91,10 @@ def read_table(path: Path, wanted: Collection[str], encoding: str | None, sheet:
         case ".xlsx" | ".xlsm":
             return _sheet(path, wanted, sheet)
     raise DefinitionError(f"{path} is not a .csv, .tsv, .xlsx or .jsonl file, or a folder. Save it as one of those.")
+
+
+def _table(columns: list[str], placed: Callable[[], Iterator[tuple[str, Cells]]], separator: str) -> Table:
+    return Table(columns, lambda: (cells for _, cells in placed()), separator, placed)
 
 
 def _header(lines: Callable[..., TableLines], wanted: Collection[str]) -> tuple[bool, int, int, list[str]]:
@@ -117,7 +124,7 @@ def _widest(path: Path, unit: str, readings: Mapping[str, Callable[..., TableLin
         filled = (at for number, cells in lines() if number >= line for at, each in enumerate(cells) if each.strip())
         margin = min(filled)
 
-    def rows() -> Iterator[Cells]:
+    def rows() -> Iterator[tuple[str, Cells]]:
         for number, cells in lines():
             is_header_again = cells == header and len(columns) - margin > 1  # One word alone may as well be a value.
             if number > line and any(map(str.strip, cells)) and not is_header_again:
@@ -126,14 +133,15 @@ def _widest(path: Path, unit: str, readings: Mapping[str, Callable[..., TableLin
                         f"{path}, {unit} {number}: it has more values than the header ({unit} {line}) has columns. "
                         "Give every column a name, and put a value that holds the separator in double quotes."
                     )
-                yield [*cells, *[""] * len(columns)][margin : len(columns)]
+                yield f"{unit} {number}", [*cells, *[""] * len(columns)][margin : len(columns)]
 
-    return Table(columns[margin:], rows, way)
+    return _table(columns[margin:], rows, way)
 
 
 def encoding_of_file(path: Path, named: str | None) -> str:
     """A guess is told before anything is paid for."""
-    require_extra("cli", "Reading a text file", "chardet")
+    if not find_spec("chardet"):  # A service's file of examples needs no extra.
+        return checked_encoding(named or "utf-8")
     with path.open("rb") as file:
         encoding = encoding_of(file.read(_BYTES_FOR_ENCODING), named)
     if not named and encoding != "utf-8":
@@ -167,7 +175,7 @@ def _csv_lines(path: Path, encoding: str, separator: str, strict: bool = True, *
             ) from None
 
 
-def _objects(path: Path, encoding: str) -> Iterator[dict[str, str]]:
+def _objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, str]]]:
     exact = json.JSONDecoder(parse_int=Typed.of_json, parse_float=Typed.of_json)
     with _text(path, encoding) as file:
         for number, line in enumerate(file, 1):
@@ -181,7 +189,7 @@ def _objects(path: Path, encoding: str) -> Iterator[dict[str, str]]:
                     raise DefinitionError(
                         f"{path}, line {number} is not a JSON object: {cause}. JSON Lines has one on each line."
                     ) from None
-                yield row
+                yield number, row
 
 
 @contextmanager
