@@ -21,7 +21,6 @@ from aiservice.runtime.runnable import Runnable
 from aiservice.schema.shapes import explain
 from aiservice.schema.signatures import members
 from aiservice.tables.cells import value_of
-from aiservice.tables.places import placed_rows
 from aiservice.tables.reading import Cells, Table, Typed, json_of, plain, read_table
 
 
@@ -40,7 +39,7 @@ class CaseFile:
 
     path: str | PathLike[str]
     sheet: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
 
 
 Cases: TypeAlias = Iterable[Case] | CaseFile | str | PathLike[str]
@@ -210,7 +209,7 @@ class _CaseReader:
             lacking = [name for name in names if names[name] not in self._outputs]
             if (lacking and self._outputs) or (self._needs_expected and not self._outputs):
                 raise self._lacks(self._table, " or ".join(map(repr, ["expected", *lacking[:1]])))
-        return placed_rows(path, self._table, file.encoding)
+        return ((f"{path}, {place}", cells) for place, cells in self._table.placed_rows())
 
     def _columns(self, table: Table, names: Iterable[str]) -> dict[str, int]:
         found = {name: [at for at, each in enumerate(table.columns) if plain(each) == plain(name)] for name in names}

@@ -141,7 +141,7 @@ def test_another_encoding_is_named_or_refused(tmp_path):
     (path := tmp_path / "a.csv").write_bytes("text,topic,urgent,order\nGebühr,billing,,\n".encode("cp1252"))
     assert evaluate(triage, CaseFile(path, encoding="cp1252")).attempts[0].input == "Gebühr"
     with pytest.raises(DefinitionError, match="Save it as UTF-8"):
-        evaluate(triage, path)
+        evaluate(triage, CaseFile(path, encoding="utf-8"))
 
 
 @settings(max_examples=30)
