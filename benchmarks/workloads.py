@@ -89,6 +89,7 @@ def _stream(request: Request, size: int) -> Reply:
 
 def _tools(request: Request, size: int, steps: int = TOOL_STEPS) -> Reply:
     offered = {tool["name"]: set(tool["parameters"]["properties"]) for tool in request.tools}
+    offered.pop("read_result", None)  # Our agents always have it.
     wanted = {inputs.tool_name(shop): {"product", "quantity"} for shop in range(size)}
     require(offered == wanted, f"expected {size} tools with their parameters, got {offered!r:.300}")
     messages = _conversation(request)
