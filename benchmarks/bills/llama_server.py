@@ -1,6 +1,6 @@
 """A long chat on a real llama-server, with the prompt tokens that it reports as cached.
 
-llama-server --model MODEL.gguf --ctx-size 8192 --parallel 1 --cache-ram 0
+llama-server --model MODEL.gguf --ctx-size 4096 --parallel 1 --cache-ram 0
 python -m benchmarks.bills.llama_server http://127.0.0.1:8080/v1 [TURNS]
 """
 
@@ -14,10 +14,10 @@ from .scenarios import SYSTEM, prose
 
 
 def chat(url: str, turns: int, exact: bool) -> Usage:
-    model = chat_model("openai:local", base_url=url, api_key="x", max_tokens=16, temperature=0)
-    agent, usage = Agent("shop", model, SYSTEM[:400], memory=MessageWindow(exact=exact)), Usage()
+    model = chat_model("openai:local", base_url=url, api_key="x", max_tokens=4, temperature=0)
+    agent, usage = Agent("shop", model, SYSTEM[:200], memory=MessageWindow(exact=exact)), Usage()
     for turn in range(turns):
-        usage += agent.call(f"Turn {turn}. {prose(turn, 20)}", session="c").usage
+        usage += agent.call(f"Turn {turn}. {prose(turn, 12)}", session="c").usage
     return usage
 
 
