@@ -1,5 +1,6 @@
 """Memory ids and scopes: the values that may name a conversation or a tenant, and their text."""
 
+import re
 from enum import Enum
 from typing import TypeAlias
 from uuid import UUID
@@ -12,6 +13,9 @@ Session: TypeAlias = str | tuple[str, ...]
 Scope: TypeAlias = str | tuple[str, ...]
 """Whose a call is. An empty text stands for the calls that name no scope."""
 
+WITHIN = re.compile(r"#[0-9a-f]{32}$")
+"""How a scope ends that a served caller has opened within their own."""
+
 
 def session_name(memory_id: object, where: str, what: str = "the memory id") -> Session:
     if isinstance(memory_id, tuple) and memory_id:
@@ -22,6 +26,11 @@ def session_name(memory_id: object, where: str, what: str = "the memory id") -> 
 def scope_name(scope: object, where: str) -> Scope:
     """Passing over a tenant that is missing would put its conversations with everyone else's."""
     return session_name(scope, where, "scope")
+
+
+def outer_scope(scope: Scope) -> Scope:
+    """That of the served caller who has opened this one or, if none has, the scope itself."""
+    return WITHIN.sub("", scope) if isinstance(scope, str) else (*scope[:-1], WITHIN.sub("", scope[-1]))
 
 
 def _as_text(id: object, where: str, what: str) -> str:

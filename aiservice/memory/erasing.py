@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
+from typing import Protocol, runtime_checkable
 
 from aiservice.core.errors import DefinitionError
 from aiservice.core.ids import Scope, scope_name
@@ -35,28 +36,49 @@ KINDS = (
 _AT_ONCE = 32
 
 
-def export_scope(store: Store | str, scope: object) -> Iterator[JsonObject]:
+@runtime_checkable
+class DividedRepository(Protocol):
+    """A `Repository`, which a higher layer defines."""
+
+    async def _export_scope(self, scope: Scope) -> list[JsonObject]: ...
+
+    async def _erase_scope(self, scope: Scope) -> None: ...
+
+
+def export_scope(store: Store | DividedRepository | str, scope: object) -> Iterator[JsonObject]:
     """All that is stored for the scope, of every kind and service. Each log is one JSON object, with its `records`."""
-    opened, name = _opened(store, "export_scope()"), scope_name(scope, "export_scope()")
+    name = scope_name(scope, "export_scope()")
+    if isinstance(store, DividedRepository):
+        return iter(run_sync(lambda _: store._export_scope(name)))
+    opened = _opened(store, "export_scope()")
     keys = run_sync(lambda _: _keys(opened, name))
     return (run_sync(lambda _: _exported(opened, key)) for key in keys)  # noqa: B023
 
 
-async def aexport_scope(store: Store | str, scope: object) -> AsyncIterator[JsonObject]:
+async def aexport_scope(store: Store | DividedRepository | str, scope: object) -> AsyncIterator[JsonObject]:
     """`export_scope`, for `async for`."""
+    name = scope_name(scope, "export_scope()")
+    if isinstance(store, DividedRepository):
+        for document in await store._export_scope(name):
+            yield document
+        return
     opened = _opened(store, "export_scope()")
-    for key in await _keys(opened, scope_name(scope, "export_scope()")):
+    for key in await _keys(opened, name):
         yield await _exported(opened, key)
 
 
-def erase_scope(store: Store | str, scope: object) -> None:
+def erase_scope(store: Store | DividedRepository | str, scope: object) -> None:
     """Delete all that is stored for the scope. It cancels the scope's started runs, and waits for its other calls."""
     run_sync(lambda _: aerase_scope(store, scope))
 
 
-async def aerase_scope(store: Store | str, scope: object) -> None:
+async def aerase_scope(store: Store | DividedRepository | str, scope: object) -> None:
     """`erase_scope`, to await."""
-    opened, name = _opened(store, "erase_scope()"), scope_name(scope, "erase_scope()")
+    name = scope_name(scope, "erase_scope()")
+    if isinstance(store, DividedRepository):
+        await store._erase_scope(name)
+        return
+    opened = _opened(store, "erase_scope()")
     storage, followers = RunStorage(opened, "the scope"), followers_of(opened)
 
     async def delete(key: str) -> None:
@@ -78,7 +100,7 @@ async def aerase_scope(store: Store | str, scope: object) -> None:
 
 def _opened(store: Store | str, where: str) -> Store:
     if store is None:
-        raise DefinitionError(f"{where} takes the store, or its URL, that the services were given as store=.")
+        raise DefinitionError(f"{where} takes a repository, or the store or URL that services have as store=.")
     return open_store(store)
 
 

@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from urllib.parse import quote
 
 from aiservice.core import errors
 from aiservice.core.errors import AiServiceError, DefinitionError
-from aiservice.core.ids import Scope, scope_name
+from aiservice.core.ids import WITHIN, Scope, outer_scope, scope_name
 from aiservice.core.store import store_key
 from aiservice.core.threads import shielded
 from aiservice.runtime.callables import is_async
@@ -22,7 +21,6 @@ from aiservice.runtime.values import digest
 _log = logging.getLogger("aiservice")
 
 _LONGEST_NAME = 160
-_WITHIN = re.compile(r"#[0-9a-f]{32}$")
 _MISFIT = "answers: the run cannot go on with these, and still waits. If you gave none, its run id is another call's."
 
 # Subclasses come before their bases. No text is the exception's own, which may quote a prompt, a query or a path.
@@ -81,7 +79,7 @@ class Caller:
         """Short enough for a key to hold it and not its hash: an approver finds a run's owner by its key."""
         *first, name = [self.name] if isinstance(self.name, str) else self.name
         is_long = len(quote(name, safe="", errors="surrogatepass")) > _LONGEST_NAME
-        if self.within or is_long or _WITHIN.search(name):
+        if self.within or is_long or WITHIN.search(name):
             name = f"{name[:12] if is_long else name}#{digest([name, self.within])}"
         return name if isinstance(self.name, str) else (*first, name)
 
@@ -89,7 +87,7 @@ class Caller:
         """Whether they may answer approvals there. A scope within a caller's own is still that caller's."""
         if self.rule is None or scope == self.scope:
             return self.is_approver
-        owner = _WITHIN.sub("", scope) if isinstance(scope, str) else (*scope[:-1], _WITHIN.sub("", scope[-1]))
+        owner = outer_scope(scope)
         return bool(owner and await self.rule(owner))
 
 
