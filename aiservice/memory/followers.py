@@ -24,7 +24,7 @@ class Follower(Protocol):
         """A turn with the id of an earlier one takes its place. `trusted` is empty for `add` and `fork`."""
 
     async def turns_dropped(self, key: str, turn_ids: Collection[str] | None) -> None:
-        """After a rewind or, with None for all of them, when the conversation is cleared, expires or is erased."""
+        """After a rewind or, with None for all of them, when the conversation begins, expires or is deleted."""
 
 
 def add_followers(storage: RunStorage, candidates: Iterable[object]) -> None:

@@ -118,6 +118,8 @@ class ConversationLog:
             turns[0]["memory_id"] = self.session
         for turn in turns if self.storage.followers else ():
             turn["at"] = time.time()
+        for follower in () if start else self.storage.followers:  # An earlier one of this id may have gone unheard.
+            await follower.turns_dropped(self.key, None)
         encoded = [with_terms(WHOLE_TURN.encode(turn), self._terms) for turn in turns]
         await self.storage.store.append(self.key, encoded, lease)
         for follower in self.storage.followers:
