@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -45,6 +45,17 @@ class Hit:
         places = [f"{name} {known[name]}" for name in ("sheet", "page") if name in known]
         names = [known.get("source") or known.get("title"), *places, known.get("heading")]
         return ", ".join(str(each) for each in names if each) or self.document.id
+
+
+RECALLED = "aiservice.recalled"
+"""In the metadata of a hit that is a message of some conversation."""
+
+
+def as_stored(hits: Sequence[Hit]) -> list[Hit]:
+    """A recalled message is stored without its text, which must not outlive its own conversation."""
+    return [
+        Hit(replace(hit.document, text=""), hit.score) if RECALLED in hit.document.metadata else hit for hit in hits
+    ]
 
 
 class Retrieved(Custom, type="custom", group="content"):

@@ -12,7 +12,7 @@ from aiservice.chat.intercepted import intercepted
 from aiservice.chat.loop import Loop, LoopConfig
 from aiservice.chat.model import ChatModel, resolve_model
 from aiservice.chat.model_choice import ModelChoice
-from aiservice.core.documents import Document, Hit
+from aiservice.core.documents import Document, Hit, as_stored
 from aiservice.core.errors import DefinitionError, LimitError, Paused, ProviderError, ResumeError, StoreError
 from aiservice.core.ids import Session
 from aiservice.core.jsontext import as_text, decode, mend_surrogates
@@ -259,7 +259,7 @@ class _OpenTurn:
         if starts := self.conversation.starts:
             turn["starts"] = dict([*starts.items()][-_MOST_WINDOWS:])
         if sources := run.result(None).sources:
-            turn["sources"] = list(map(_storable, sources))
+            turn["sources"] = list(map(_storable, as_stored(sources)))
         return turn
 
     async def _store(self, id: str, lease: Lease) -> None:

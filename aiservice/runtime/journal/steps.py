@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Generic, NoReturn, NotRequired
 
+from aiservice.core.documents import Grounded, as_stored
 from aiservice.core.usage import total
 from aiservice.runtime.chunks import OutputChunks
 from aiservice.runtime.codec import Codec, UnstorableError
@@ -77,7 +78,7 @@ def encode_step(format: StepFormat[S], key: str, fields: S, step: Step | None = 
     if step and step.usages:
         record["usage"] = total(step.usages)
     if step and step.grounded:
-        record["grounded"] = step.grounded
+        record["grounded"] = tuple(Grounded(each.answer, as_stored(each.hits)) for each in step.grounded)
     return format.encode(record | fields)
 
 

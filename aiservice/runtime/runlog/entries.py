@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from aiservice.core import events as e
-from aiservice.core.documents import Hit, Retrieved
+from aiservice.core.documents import Hit, Retrieved, as_stored
 from aiservice.core.errors import StoreError, error_from_json, error_to_json
 from aiservice.core.events import Event, Origin
 from aiservice.core.ids import Scope, Session
@@ -75,7 +75,7 @@ def entry_of(event: Event, value: Codec | None = None) -> JsonObject:
         case e.Retry(error) | e.ErrorEvent(error):
             entry["error"] = error_to_json(error)
         case Retrieved():
-            entry["retrieved"] = True
+            entry |= {"retrieved": True, "data": as_stored(event.data)}
     return {"type": event.type} | {name: mended(plain_data(each)) for name, each in entry.items()}
 
 
