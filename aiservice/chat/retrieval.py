@@ -1,14 +1,14 @@
 """`retriever=`: a search before the model is asked. The model is shown the hits; memory never is."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from aiservice.chat import prompts
-from aiservice.core.documents import Document, Hit, Retrieved
+from aiservice.core.documents import Document, Hit, Retrieved, as_stored
 from aiservice.core.errors import DefinitionError
 from aiservice.core.messages import Message
 from aiservice.core.usage import NO_USAGE, Usage, total
@@ -69,6 +69,7 @@ class Sources:
         self.template: Template | None = None
         self.questions: dict[str, str] = {}
         """What was asked, by the message that the template made of it."""
+        self._emitted: list[list[Hit]] = []
         self._run, self._outer = run, _passed_down(run)
         self._step = self._next_step()
         while self._step.record:
@@ -88,7 +89,7 @@ class Sources:
             await self._outer.add(hits)
         step, numbers = self._step, self._note(hits)
         if self._run.journal:
-            record = dumped(_HITS, hits)
+            record = dumped(_HITS, as_stored(hits))
             await step.finish(record if isinstance(record, UnstorableError) else {**record, "usage": usage})
         return numbers
 
@@ -100,8 +101,14 @@ class Sources:
                 self.hits.append(hit)
         self.searches.append(list(dict.fromkeys(numbers[hit.document] for hit in hits)))
         self._step = self._next_step()
-        run.events.emit([Retrieved("sources", self.hits[before:], origin=run.origin)])
+        self._emitted.append(self.hits[before:])
+        run.events.emit([Retrieved("sources", self._emitted[-1], origin=run.origin)])
         return self.searches[-1]
+
+    def restore(self, documents: Mapping[str, Document]) -> None:
+        """Put these, by id, in place of those that the journal has without their text."""
+        for hits in (self.hits, *self._emitted):
+            hits[:] = [Hit(documents.get(hit.document.id, hit.document), hit.score) for hit in hits]
 
     def shown(self, numbers: Sequence[int], question: str = "") -> str:
         hits = [

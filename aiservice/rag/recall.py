@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from aiservice.core.documents import Document, Hit
+from aiservice.chat.retrieval import Sources
+from aiservice.core.documents import RECALLED, Document, Hit
 from aiservice.core.errors import DefinitionError, StoreError
 from aiservice.core.ids import Scope, Session, session_name
-from aiservice.memory.turns import TURN, StoredTurn
+from aiservice.memory.turns import TURN, WHOLE_TURN, StoredTurn, turn_of
 from aiservice.rag import prompts
 from aiservice.rag.filters import condition_of, hashed
 from aiservice.rag.index import Ranking, document_of
@@ -49,7 +50,12 @@ class Recall(SearchTool):
         return [self._tool, self._across, self._k]
 
     async def offer(self, arguments: Mapping[str, Any]) -> Offer:
-        self._visible(this_run())  # So that a call whose user is in doubt is refused before the model is asked.
+        storage, _ = self._visible(run := this_run())  # A call whose user is in doubt is refused before it is sent.
+        sources = Sources.of(run)
+        if ids := [hit.document.id for hit in sources.hits if RECALLED in hit.document.metadata and not hit.text]:
+            turns = self._turns._view("turns", run.call.options.scope)  # The run is being resumed.
+            found = await turns._documents(turns._having(ids))
+            sources.restore({each.id: each for each in found if await _is_kept(storage, each)})
         return await super().offer(arguments)
 
     async def turns_stored(
@@ -72,7 +78,7 @@ class Recall(SearchTool):
             for number, message in enumerate(turn.messages):
                 text = turn.said if turn.said and not number else message.text
                 if message.role in ("user", "assistant") and text.strip():
-                    title = {"title": f"{message.role}, {turn.at.day} {turn.at:%B %Y}"}
+                    title = {"title": f"{message.role}, {turn.at.day} {turn.at:%B %Y}", RECALLED: True}
                     documents += [
                         (Document(text, f"{files[turn.id]}-{number:06}", title | whose | place), files[turn.id])
                     ]
@@ -109,21 +115,27 @@ class Recall(SearchTool):
         turns = self._turns._view("turns", run.call.options.scope)
         scores = _blended(await turns._rankings(query, turns._within(condition_of(where)), max(_CANDIDATES, self._k)))
         best = [*scores][: max(_SPREADING, self._k)]
-        # A conversation that has expired stays in the index until its service next sweeps.
-        kept = {key for key in {each.metadata["conversation"] for each in best} if await _is_kept(storage, key)}
         places = {
-            hashed(key, each.metadata["position"] + step)
-            for each in best
-            for step in _SHARES
-            if (key := each.metadata["conversation"]) in kept
+            hashed(each.metadata["conversation"], each.metadata["position"] + step) for each in best for step in _SHARES
         }
-        hits = _spread(scores, await turns.adocuments({"place": {"$in": places}} | where))
-        return (await reranked(turns._reranker, query, hits[: 3 * self._k]))[: self._k]
+        hits: dict[tuple[str, str], Hit] = {}
+        for hit in _spread(scores, await turns.adocuments({"place": {"$in": places}} | where)):
+            said = hit.document.metadata["at"], hit.text  # The same in a fork's copy.
+            if said not in hits and await _is_kept(storage, hit.document):
+                hits[said] = hit
+            if len(hits) >= self._k * (3 if turns._reranker else 1):
+                break
+        return (await reranked(turns._reranker, query, [*hits.values()]))[: self._k]
 
 
-async def _is_kept(storage: RunStorage, key: str) -> bool:
+async def _is_kept(storage: RunStorage, message: Document) -> bool:
+    """The index may outlast a conversation that has expired or was deleted elsewhere, whose id another may now have."""
+    key, position, turn, at = map(message.metadata.__getitem__, ("conversation", "position", "turn", "at"))
     with suppress(StoreError):
-        return any(not storage.has_expired(TURN.decode(last)) for last in await storage.store.read(key, -1))
+        for record in await storage.store.read(key, position, position + 1):
+            stored = turn_of(WHOLE_TURN.decode(record), position)
+            if (stored.id, stored.at.isoformat()) == (turn, at):
+                return any(not storage.has_expired(TURN.decode(last)) for last in await storage.store.read(key, -1))
     return False
 
 

@@ -14,7 +14,8 @@ from aiservice.chat.embeddings import EmbeddingModel, embedding_model
 from aiservice.chat.retrieval import ASYNC_SEARCHES
 from aiservice.core.documents import Document, Hit
 from aiservice.core.errors import DefinitionError, ProviderError, require_extra
-from aiservice.core.ids import Scope, scope_name
+from aiservice.core.ids import Scope, outer_scope, scope_name
+from aiservice.core.jsontext import JsonObject
 from aiservice.core.model import check_keywords
 from aiservice.core.records import Record, RecordFormat
 from aiservice.rag.database import Database
@@ -111,8 +112,8 @@ class Repository:
         view._holds, view._scope = holds, scope
         return view
 
-    def _owner(self) -> list[str]:
-        """The facet of the scope whose documents are meant, if it is divided."""
+    def _owner(self, outer: bool = False) -> list[str]:
+        """The facet of the scope whose documents are meant, if it is divided, or of the served caller's around that."""
         if self._holds == "documents" or (self._holds == "turns" and self._scope is None):
             return []
         if (scope := self._scope) is None and not (scope := OPTIONS.get().scope):
@@ -120,7 +121,31 @@ class Repository:
                 f"{self._database.name} is divided by scope, and there is none here. "
                 'Use repository.of_scope("acme"), or call it from a service that has a scope.'
             )
-        return [hashed(None, scope)]
+        return [hashed(None, outer_scope(scope), "outer") if outer else hashed(None, scope)]
+
+    async def _all_of(self, scope: Scope) -> Condition:
+        """With the scopes that a served caller of that name has opened within their own."""
+        if await self._exists() and "holds" not in (self._header or ()):
+            raise DefinitionError(
+                f"{self._database.name} is not divided by scope, so none of it is one scope's. Use delete(where=...)."
+            )
+        return Has([hashed(None, scope), hashed(None, scope, "outer")])
+
+    async def _export_scope(self, scope: Scope) -> list[JsonObject]:
+        return [
+            {
+                "kind": "document",
+                "service": "",
+                "id": each.id,
+                "records": [{"text": each.text, "metadata": each.metadata}],
+            }
+            for each in await self._documents(await self._all_of(scope))
+        ]
+
+    async def _erase_scope(self, scope: Scope) -> None:
+        if await self._delete(await self._all_of(scope)):  # Qdrant also keeps the names of files that have no pieces.
+            files = await self._database.run(lambda index: index.files(f"{hashed(None, scope)}|"))
+            await self._database.run(lambda index: index.write([], dict.fromkeys(files, "")), writes=True)
 
     def _within(self, condition: Condition | None) -> Condition | None:
         return Group("all", [Has(owner), *filter(None, [condition])]) if (owner := self._owner()) else condition
@@ -281,7 +306,7 @@ class Repository:
         self.close()
 
     async def _write(self, documents: list[tuple[Document, str | None]], files: Mapping[str, str]) -> None:
-        entry_of = partial(_entry, owner=self._owner(), has_title=self._holds == "turns")
+        entry_of = partial(_entry, owner=self._owner(), outer=self._owner(outer=True), has_title=self._holds == "turns")
         entries, parts = await to_thread(
             lambda: ([entry_of(*each) for each in documents], [self._parts(each.text) for each, _ in documents])
         )
@@ -379,9 +404,9 @@ def _checked(documents: Iterable[Document]) -> list[Document]:
     return checked
 
 
-def _entry(document: Document, file: str | None, owner: list[str], has_title: bool) -> StoredDocument:
+def _entry(document: Document, file: str | None, owner: list[str], outer: list[str], has_title: bool) -> StoredDocument:
     key, record = hashed(document.id, *owner), json.dumps([document.id, document.text, document.metadata])
-    facets = list(dict.fromkeys([*((name, None) for name in (key, *owner)), *facets_of(document.metadata)]))
+    facets = list(dict.fromkeys([*((name, None) for name in (key, *owner, *outer)), *facets_of(document.metadata)]))
     terms = terms_of(f"{document.metadata['title']} {document.text}" if has_title else document.text)
     return StoredDocument(key, record, " ".join(terms), length_of(terms), facets, file)
 

@@ -11,11 +11,19 @@ from aiservice import (
     DefinitionError,
     Injected,
     Message,
+    Paused,
     Result,
+    attach,
     erase_scope,
+    export_scope,
     memory_id,
+    resume,
+    start,
+    step,
+    tool,
     user_message,
     with_options,
+    workflow,
 )
 from aiservice.rag import Document, Recall, Repository
 from aiservice.testing import ScriptedModel, call
@@ -137,3 +145,76 @@ def test_turns_and_documents_do_not_share_a_repository(turns):
     (documents := Repository(embeddings=None)).save([Document("a")])
     with pytest.raises(DefinitionError, match="Recall needs a repository of its own"):
         Recall(documents)
+
+
+def test_an_id_that_is_used_again_shows_nothing_of_its_earlier_conversation(turns, tmp_path):
+    friend_of(turns).chat("c1", "cat of ada", "ada")
+    (restarted := friend_of(turns)).chat("c1", "Hello", "bob")
+    assert "cat of ada" not in [each.text for each in turns.documents()]
+    assert recalled(restarted, user="bob") == []
+
+
+def test_a_conversation_that_a_service_without_recall_has_replaced_is_not_recalled(turns, tmp_path):
+    friend = friend_of(turns, "user", store=(store := f"sqlite:///{tmp_path}/a.db"))
+    plain = AiServices.create(Friend, ScriptedModel("Noted."), store=store)
+    friend.chat("c1", "cat of ada", "ada")
+    AiServices.memory(plain, "c1").clear()
+    plain.chat("c1", "Hello", "bob")
+    assert recalled(friend, "c1", "bob") == recalled(friend, "c2", "ada") == []
+
+
+def test_a_message_and_its_copy_in_a_fork_are_recalled_once(turns):
+    (friend := friend_of(turns, "user")).chat("c1", "cat one", "ada")
+    AiServices.memory(friend, "c1").fork("c2")
+    assert recalled(friend, "c2") == ["cat one"]
+
+
+@pytest.mark.parametrize("way", ["plain", "stored", "started", "nested"])
+def test_no_copy_of_a_recalled_message_outlives_its_conversation(turns, tmp_path, way):
+    friend = friend_of(turns, "user", store=(store := f"sqlite:///{tmp_path}/a.db"))
+    acme = with_options(friend, scope="acme")
+
+    @step
+    def ask() -> str:
+        return acme.chat("c2", "?cat", "ada").value
+
+    @workflow(store=store)
+    def outer() -> str:
+        return ask()
+
+    acme.chat("c1", "cat zebrafish", "ada")
+    if way == "started":
+        attach(acme.chat, start(acme.chat, "c2", "?cat", "ada")).result()
+    elif way == "nested":
+        with_options(outer, scope="acme", run_id="r1")()
+    else:
+        assert recalled(with_options(acme, run_id="r1") if way == "stored" else acme, "c2") == ["cat zebrafish"]
+    AiServices.memory(acme, "c1").clear()
+    assert AiServices.memory(acme, "c2").turns()[0].sources[0].title.startswith("user, ")
+    assert "zebrafish" not in str([*export_scope(store, "acme")])
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_a_resumed_run_sees_what_it_recalled_unless_that_was_cleared(turns, is_cleared):
+    @tool(approval=True)
+    def feed() -> str:
+        return "Fed."
+
+    model = ScriptedModel("Noted.", call("recall", query="cat"), call("feed"), "Done [1].")
+    friend = AiServices.create(Friend, model, tools=[Recall(turns, across="user"), feed])
+    friend.chat("c1", "cat zebrafish", "ada")
+    with pytest.raises(Paused) as paused:
+        friend.chat("c2", "Feed it", "ada")
+    if is_cleared:
+        AiServices.memory(friend, "c1").clear()
+    result = resume(friend.chat, paused.value.run_id, {paused.value.requests[0].id: True}, user="ada")
+    assert [hit.text for hit in result.citations] == ["" if is_cleared else "cat zebrafish"]
+    assert ("zebrafish" in str(model.requests[-1].messages)) != is_cleared
+
+
+def test_a_scope_is_erased_from_the_index_without_its_service(open_repository):
+    friend = friend_of(repository := open_repository(None))
+    for scope in ("acme", "other"):
+        with_options(friend, scope=scope).chat("c1", f"cat of {scope}", "ada")
+    erase_scope(repository, "acme")
+    assert sorted(each.text for each in repository.documents()) == ["Noted.", "cat of other"]
