@@ -58,6 +58,7 @@ def scan():
         ("(In Baden-) Tj (Baden.) '", "In Baden-Baden."),
         ("(It is 450) Tj /F 7 Tf 4 Ts (12) Tj", "It is 450^12"),
         ("0 1 -1 0 300 300 Tm (It is 450) Tj /F 7 Tf 4 Ts (2) Tj", "It is 450^2"),
+        ("(It is 10) Tj /F 7 Tf 4 Ts (-3) Tj", "It is 10^-3"),
         ("(Room 4) Tj /F 7 Tf (2) '", "Room 4\n2"),
         ("(Bold) Tj 0.3 0 Td (Bold) Tj", "Bold"),
     ],
@@ -125,3 +126,45 @@ def test_only_the_report_is_printed(tmp_path):
     program = "from aiservice.rag import Repository; print(Repository(embeddings=None).ingest('a.pdf').added)"
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("['a.pdf']\n", "")
+
+
+def placed(rows, turn="1 0 0 1 0 0"):
+    """Each row has its texts by their left edges."""
+    cells = (f"1 0 0 1 {x} {400 - 16 * y} Tm ({text}) Tj" for y, row in enumerate(rows) for x, text in row.items())
+    return pdf(f"ET {turn} cm BT /F 12 Tf " + " ".join(cells))
+
+
+@pytest.mark.parametrize("turn", ["1 0 0 1 0 0", "0 1 -1 0 590 0"])
+@pytest.mark.parametrize("debit, credit", [(200, 300), (250, 350)], ids=["under the name", "at the right"])
+def test_a_value_after_an_empty_cell_stays_in_its_column(load, turn, debit, credit):
+    header = {72: "Item", 200: "Debit", 300: "Credit", 400: "Balance"}
+    rows = [header, {72: "Rent paid", debit: "400", 400: "600"}, {72: "Salary", credit: "2,500", 400: "3,100"}]
+    [(text, _)] = load("a.pdf", placed(rows, turn))
+    assert text == "Item | Debit | Credit | Balance\nRent paid | 400 |  | 600\nSalary |  | 2,500 | 3,100"
+    assert not load.report.incomplete
+
+
+def test_columns_are_not_joined_on_a_page_that_has_no_header(load):
+    rows = [{72: "Rent", 200: "400", 400: "600"}, *[{72: "Salary", 300: "50", 400: "650"}] * 2]
+    assert load("a.pdf", placed(rows))[0][0].startswith("Rent | 400 |  | 600\nSalary |  | 50 | 650")
+
+
+def test_a_row_that_does_not_fit_its_table_is_reported(load):
+    rows = [{72: "Item", 200: "Debit", 300: "Credit"}, {72: "Rent", 200: "4", 300: "5"}]
+    load("a.pdf", placed([*rows, {72: "A name that runs on into the next column", 320: "7"}]))
+    assert load.report.incomplete == {"a.pdf": "page 1 has a table whose values may be out of their columns"}
+
+
+def test_a_list_with_hanging_lines_is_no_table(load):
+    rows = [{72: "1.", 100: "First of"}, {100: "all"}, {100: "a.", 130: "Inner"}, {72: "2.", 100: "Second"}]
+    assert load("a.pdf", placed(rows))[0][0] == "1. First of\nall\na. Inner\n2. Second"
+
+
+def test_values_that_stand_under_no_name_are_reported(load):
+    rows = [
+        {72: "Item", 200: "Debit", 400: "Note"},
+        {72: "Rent", 200: "4", 300: "5"},
+        {72: "Pay", 300: "6", 400: "May"},
+    ]
+    load("a.pdf", placed(rows))
+    assert "out of their columns" in load.report.incomplete["a.pdf"]

@@ -13,12 +13,14 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 from aiservice.core.forking import in_forked_child
+from aiservice.rag.formats.columns import Word, with_columns
 from aiservice.rag.formats.files import OpenFile, Section, UnreadableFile
 
 _HYPHEN = "\x02"
 """What PDFium writes for a hyphen at a line's end and the line break after it."""
 _CJK = re.compile("[\u3000-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u064a\ufb50-\ufdff\ufe70-\ufefc]")
+_WORD, _SIGNS = re.compile(r"[^ \t]+"), "-+\u2212\u2013"
 _FEW_LETTERS, _SCAN_PIXELS = 100, 2000
 _COMMENTS = {raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_UNDERLINE, raw.FPDF_ANNOT_STRIKEOUT}
 
@@ -71,7 +73,7 @@ def _opened(file: OpenFile) -> Any:
 
 def _page_text(file: OpenFile, document: Any, number: int, second_reader: "_SecondReader") -> str:
     with _one_at_a_time, closing(document[number - 1]) as page:
-        text, unknown = _letters(page)
+        text, unknown, has_misfit = _text(page)
         objects = [
             (each, each.get_bounds()) for each in page.get_objects([raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_IMAGE])
         ]
@@ -79,7 +81,7 @@ def _page_text(file: OpenFile, document: Any, number: int, second_reader: "_Seco
         if unknown or any(each.type == raw.FPDF_PAGEOBJ_TEXT and box[2] - box[0] < 0.01 for each, box in objects):
             second, is_guess = second_reader.read(number)
             if len({*_CJK.findall(second)}) > len({*_CJK.findall(text)}):
-                text, unknown = second, unknown or len(second) * is_guess
+                text, unknown, has_misfit = second, unknown or len(second) * is_guess, False
         areas = [(r - x) * (t - y) for each, (x, y, r, t) in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
         width, height = page.get_size()
         letters = len("".join(text.split()))
@@ -98,28 +100,65 @@ def _page_text(file: OpenFile, document: Any, number: int, second_reader: "_Seco
         file.note("is a picture", number)
     if unknown:
         file.note("has signs that its fonts do not name, which may be wrong or missing", number)
+    if has_misfit:
+        file.note("has a table whose values may be out of their columns", number)
     if _RIGHT_TO_LEFT.search(text):
         file.note("has right-to-left text, which may be out of order", number)
     return "\n".join([text, *annotations])
 
 
-def _letters(page: Any) -> tuple[str, int]:
-    """The text, and the number of its letters that their font does not name."""
+def _text(page: Any) -> tuple[str, int, bool]:
+    """With the number of its letters that their font does not name, and whether a table's columns are in doubt."""
+    with closing(page.get_textpage()) as text:
+        letters, unknown = _letters(text.raw, text.count_chars())
+        lines, has_misfit = with_columns(_lines(text.raw, letters))
+    return "\n".join(lines).encode("utf-16", "surrogatepass").decode("utf-16", "replace"), unknown, has_misfit
+
+
+def _letters(text: Any, count: int) -> tuple[list[str], int]:
     letters: list[str] = []
     unknown, last = 0, None
-    with closing(page.get_textpage()) as text:
-        handle = text.raw
-        for at in range(text.count_chars()):
-            letter = chr(raw.FPDFText_GetUnicode(handle, at))
-            if raw.FPDFText_HasUnicodeMapError(handle, at):
-                unknown += 1
-                letter = letter if " " <= letter <= "~" else " "  # Old fonts often keep ASCII's numbers.
-            if letter.isdigit() and last is not None and _is_raised(handle, at, last):
-                letters[last + 1 :] = [""] * (at - last - 1)
-                letter = f"^{letter}"  # Or a footnote's mark would be one more digit.
-            letters.append(letter)
-            last = last if letter in "\r\n" else None if letter.isspace() else at
-    return "".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "replace"), unknown
+    for at in range(count):
+        letter = chr(raw.FPDFText_GetUnicode(text, at))
+        if raw.FPDFText_HasUnicodeMapError(text, at):
+            unknown += 1
+            letter = letter if " " <= letter <= "~" else " "  # Old fonts often keep ASCII's numbers.
+        is_sign = letter in _SIGNS and chr(raw.FPDFText_GetUnicode(text, at + 1)).isdigit()
+        if (letter.isdigit() or is_sign) and last is not None and _is_raised(text, at, last):
+            letters[last + 1 :] = [""] * (at - last - 1)
+            letter = f"^{letter}"  # Or a footnote's mark would be one more digit.
+        letters.append(letter)
+        last = last if letter in "\r\n" else None if letter.isspace() else at
+    return letters, unknown
+
+
+def _lines(text: Any, letters: list[str]) -> list[list[Word]]:
+    """Each word has its place as seen along its own line, so a page that is turned reads like any other."""
+    box, matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+
+    def corners(at: int) -> tuple[complex, complex]:
+        raw.FPDFText_GetLooseCharBox(text, at, box)
+        return complex(box.left, box.bottom) * turn, complex(box.right, box.top) * turn
+
+    lines: list[list[Word]] = []
+    for line in re.finditer("[^\r\n]+", "".join(letter[-1:] or "^" for letter in letters)):
+        words = []
+        raw.FPDFText_GetMatrix(text, line.end() - 1, matrix)
+        turn = max((1, 1j, -1, -1j), key=lambda each: (complex(matrix.a, matrix.b) * each).real)
+        for word in _WORD.finditer(line.string, *line.span()):
+            (low, high), end = corners(word.start()), corners(word.end() - 1)
+            place = min(low.real, high.real), max(each.real for each in end), min(low.imag, high.imag)
+            words.append(Word("".join(letters[word.start() : word.end()]), *place, abs((high - low).imag)))
+        if words and lines and _goes_on(lines[-1][-1], words[0]):
+            lines[-1] += words
+        elif words:
+            lines.append(words)
+    return lines
+
+
+def _goes_on(last: Word, word: Word) -> bool:
+    """On a page with few words, PDFium may take each cell of a row for a line."""
+    return word.left > last.right and abs(word.bottom - last.bottom) < last.height / 10
 
 
 def _is_raised(text: Any, at: int, before: int) -> bool:
