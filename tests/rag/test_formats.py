@@ -181,3 +181,73 @@ def test_load_logs_what_it_leaves_out_and_raises_what_it_cannot_read(tmp_path, c
     assert "hidden text is left out" in caplog.text
     with pytest.raises(DefinitionError, match="b.docx cannot be read: it is not a valid .docx file"):
         rag.load(tmp_path / "b.docx")
+
+
+@pytest.mark.parametrize(
+    ("declared", "real", "text"),
+    [
+        ("shift_jis", "cp932", "①こんにちは"),
+        ("x-sjis", "cp932", "こんにちは"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("ks_c_5601-1987", "cp949", "안녕 똠"),
+        ("unknown-8bit", "ascii", "Plain words"),
+        ("utf-16", "ascii", "Plain words!"),
+        ("utf-8", "cp1252", "Café crème, très bon à la française"),
+    ],
+)
+def test_a_declared_encoding_is_read_as_browsers_read_it(load, declared, real, text):
+    assert load("a.html", f'<meta charset="{declared}"><p>{text}'.encode(real))[0][0] == text
+    assert load("a.eml", f"Content-Type: text/plain; charset={declared}\n\n{text}".encode(real))[0][0] == text
+
+
+def test_the_encoding_for_a_folder_does_not_replace_one_that_a_mail_declares(load):
+    mail = "Content-Type: text/plain; charset=koi8-r\n\nПривет".encode("koi8-r")  # noqa: RUF001
+    assert load("a.eml", mail, encoding="cp1252")[0][0] == "Привет"
+
+
+def test_an_entity_has_its_text_or_is_reported(load):
+    assert load("a.xml", '<!DOCTYPE a [<!ENTITY co "Acme">]><a><b>&co;</b></a>')[0][0] == "b: Acme"
+    load("a.xml", '<!DOCTYPE a SYSTEM "a.dtd"><a><b>&co;</b><c>1</c></a>')
+    assert load.report.incomplete == {"a.xml": "entities such as &co; are not replaced by their text"}
+
+
+@pytest.mark.parametrize("form", [{"text/html": ["<b>Total</b> 42"]}, {"text/markdown": ["Total 42"]}])
+def test_a_notebooks_rich_output_is_read_in_place_of_the_name_of_its_class(load, form):
+    outputs = [{"data": {"text/plain": ["<IPython.core.display.HTML object>"], **form}}]
+    [(text, _)] = load(
+        "a.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": "show()", "outputs": outputs}]})
+    )
+    assert text == "````\nshow()\nTotal 42\n````"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<ol type=a start=2><li>x<li>y</ol>", "* b. x * c. y"),
+        ("<ol reversed><li>x<li>y</ol>", "* 2. x * 1. y"),
+        ("<ol type=I><li value=4>x<li>y</ol>", "* IV. x * V. y"),
+        ("<select><option>10<option selected>20</select>", "10 ☒ 20"),
+        ("<math><mfrac><mn>1</mn><msup><mn>10</mn><mn>3</mn></msup></mfrac></math>", "1/10^3"),
+        ("<ruby>漢<rt>かん</rt></ruby>", "漢(かん)"),
+    ],
+)
+def test_a_page_keeps_its_numbering_and_keeps_its_numbers_apart(load, markup, text):
+    assert load("a.html", markup)[0][0].split() == text.split()
+
+
+def test_a_digit_that_is_raised_by_a_style_or_by_its_position_is_marked(load):
+    ways = '<w:rStyle w:val="Up"/>', '<w:position w:val="8"/>', '<w:position w:val="1"/>'
+    style = '<w:style w:type="character" w:styleId="Up"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
+    [(text, _)] = load("a.docx", word("".join(f"<w:p>{run(10)}{run(3, way)}</w:p>" for way in ways), styles=style))
+    assert text.split() == ["10^3", "10^3", "103"]
+    assert load("a.rtf", r"{\rtf1\ansi 10{\up8 3}\par}")[0][0] == "10^3"
+
+
+def test_an_open_documents_comment_does_not_stand_within_its_sentence(load):
+    comment = "<office:annotation><dc:date>2031-01-01</dc:date><text:p>Really?</text:p></office:annotation>"
+    end = f"<text:p>It is {comment}final.</text:p></office:text>"
+    with zipfile.ZipFile(SAVED / "handbook.odt") as old, zipfile.ZipFile(file := BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</office:text>", end.encode()))
+    pieces = load("a.odt", file.getvalue())
+    assert any(text.endswith("It is final.") for text, _ in pieces) and "comments" in load.report.incomplete["a.odt"]

@@ -102,3 +102,42 @@ def test_empty_rows_among_data_change_nothing(load, traits, value):
     rows = [f"item {number},{value},{'note' * has_note}\n" for number, (has_note, _) in enumerate(traits)]
     spaced = "".join("\n" * has_gap + row for row, (_, has_gap) in zip(rows, traits, strict=True))
     assert load("a.csv", "name,count,note\n" + spaced) == load("a.csv", "name,count,note\n" + "".join(rows))
+
+
+STAFF = [["Name", "Role", "Room"], ["Ada", "Lead", "East"], ["Bob", "Clerk", "West"], []]
+
+
+@pytest.mark.parametrize(("more", "tables"), [([], 2), (["Since"], 1)])
+def test_a_second_table_of_only_text_is_reported_and_a_narrower_one_is_parted(load, more, tables):
+    pieces = texts(load("a.xlsx", workbook([*STAFF, ["Key", "Holder", *more], ["Safe", "Cy"], ["Door", "Di"]])))
+    assert len(pieces) == tables and pieces[-1].startswith("Key | Holder" if tables == 2 else "Name | Role")
+    assert load.report.incomplete == {"a.xlsx": 'it is unclear whether a new table begins at "Key" of the sheet Sheet'}
+
+
+def test_a_row_that_repeats_a_value_of_its_column_is_no_header(load):
+    assert len(load("a.csv", "Id,Room\n1,East\n2,West\n\nnone,East\n4,North\n")) == 1
+    assert not load.report.incomplete
+
+
+def test_a_bar_in_a_cell_is_no_border(load):
+    assert texts(load("a.csv", "Key,Use\na|b,c\n")) == ["Key | Use\na\\|b | c"]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (1234.5, '"$"#,##0.00', "$1234.5"),
+        (5, "#,##0.00\\ [$€-407];[Red]-#,##0.00", "5 €"),
+        (5, '_("£"* #,##0_);_("£"* \\(#,##0\\)', "£5"),
+        (12, '0" kg"', "12 kg"),
+        (1500000, '#,##0,"k"', "1500000"),
+        (5551234, '000"-"0000', "5551234"),
+        (1500, "0.00E+00", "1500"),
+        (1.25, "[h]:mm", "30:00:00"),
+    ],
+)
+def test_a_number_keeps_its_currency_or_unit(load, value, number_format, shown):
+    from openpyxl import Workbook
+
+    (book := Workbook()).active.cell(1, 1, value).number_format = number_format
+    assert texts(load("a.xlsx", saved(book))) == [shown]

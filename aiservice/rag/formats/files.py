@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from aiservice.core.ceilings import ceilings
-from aiservice.core.encodings import encoding_of
+from aiservice.core.encodings import encoding_of, fitting_encoding
 from aiservice.core.jsontext import mend_surrogates
 
 
@@ -46,8 +46,9 @@ class OpenFile:
     def text(self, declared: str | None = None, data: bytes | None = None) -> str:
         """Of the file, or of `data`, a part of it. `declared` is the encoding that it says it has."""
         data = self.data if data is None else data
-        declared = "cp1252" if declared in ("iso-8859-1", "latin1") else declared  # As browsers read it.
-        encoding = encoding_of(data, self.encoding or (None if declared == "us-ascii" else declared))
+        declared = fitting_encoding(data, declared)
+        # Programs write Latin-1 where they do not know better.
+        encoding = encoding_of(data, self.encoding or declared if declared in (None, "cp1252") else declared)
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:

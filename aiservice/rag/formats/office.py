@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from aiservice.rag.formats.files import OpenFile, Section, UnreadableFile
 from aiservice.rag.formats.tables import table_sections, under_merged_cell
 from aiservice.rag.formats.text import parsed_xml
-from aiservice.rag.formats.web import as_markdown, html_sections
+from aiservice.rag.formats.web import as_markdown, html_sections, list_label
 
 _NEW_SLIDE = "\U0010fffd"
 _LEFT_OUT = {
@@ -46,7 +46,7 @@ def read_document(file: OpenFile) -> Iterator[Section]:
 
 def read_rich_text(file: OpenFile) -> Iterator[Section]:
     note_what_is_left_out(file, "", file.data)
-    data = re.sub(rb"(?<!\\)\\super\b ?", rb"\\super ^", file.data)
+    data = re.sub(rb"(?<!\\)(\\super\b|\\up(?:[4-9]|[1-9]\d)\b) ?", rb"\1 ^", file.data)
     document = _parsed(re.sub(rb"(?<!\\)\\deleted\b", rb"\\strike", data))  # Or a tracked change would read as text.
     return html_sections(file, _AsHtml(document).blocks(document.blocks).replace("^ (", " ("))
 
@@ -73,7 +73,7 @@ def read_open_sheets(file: OpenFile) -> Iterator[Section]:
         elif styles.get(name) in hidden:
             file.note(f"the hidden sheet {name} is left out")
         elif block.table:
-            yield from table_sections(writer.grid(block.table), {"sheet": name})
+            yield from table_sections(file, writer.grid(block.table), {"sheet": name})
 
 
 def _parsed(data: bytes) -> Any:
@@ -92,12 +92,14 @@ def _edited(file: OpenFile) -> tuple[Any, list[str]]:
     archive, margins = file.unpacked(), []
     if "content.xml" in archive.namelist() and b"<" not in archive.read("content.xml")[:8]:
         return _parsed(file.data), []  # It is locked, which anydoc will say.
+    styles = [archive.read(name) for name in archive.namelist() if re.fullmatch(r"(word/)?styles\.xml", name)]
+    raised = {name for data in styles if data for name in _raising_styles(parsed_xml(data))}
     with ZipFile(copy := BytesIO(), "w") as edited:
         for name in dict.fromkeys(archive.namelist()):
             data = archive.read(name)
             if data and name.endswith(".xml") and not re.search(_WITHOUT_TEXT, name):
                 note_what_is_left_out(file, name, data)
-                _spell_out(file, root := parsed_xml(data))
+                _spell_out(file, root := parsed_xml(data), raised)
                 for margin in root.iter("{*}hdr", "{*}ftr", "{*}master-page"):
                     margins += [_words(each) for each in margin.iter("{*}p")]
                 data = tostring(root, encoding="utf-8")
@@ -132,10 +134,13 @@ def _add(parent: Any, path: str, text: str, at: int = 0) -> Any:
     return element
 
 
-def _spell_out(file: OpenFile, root: Any) -> None:
+def _spell_out(file: OpenFile, root: Any, styles: set[str]) -> None:
     def is_on(switches: Iterable[Any]) -> bool:
         return [False, *(_value(each) not in ("0", "false", "off") for each in switches)][-1]
 
+    raised = styles | _raising_styles(root)
+    for comment in root.iter("{*}annotation") if root.tag.endswith("}document-content") else ():
+        comment.clear(keep_tail=True)  # Or its author, its date and its text would stand within the sentence.
     for run in [*root.iter("{*}r")]:  # Word's and PowerPoint's.
         if is_on(run.findall("{*}rPr/{*}vanish")) and run.findtext("{*}t", "").strip():
             file.note("hidden text is left out")
@@ -148,13 +153,9 @@ def _spell_out(file: OpenFile, root: Any) -> None:
                 file.note("signs from a symbol font are left out")
             else:
                 _add(run, "t", mark, run.index(symbol))
-        elif _is_raised(run) and not _is_raised(run.getprevious()) and (text := run.find("{*}t")).text.strip():
-            text.text = f"^{text.text}"  # Or 10³ would be 103.
-    raised = {
-        _value(each.getparent(), "name")
-        for each in root.iter("{*}text-properties")
-        if re.match("super|[1-9]", _value(each, "text-position"))
-    }
+        elif _is_raised(run, raised) and not _is_raised(run.getprevious(), raised):
+            text = run.find("{*}t")
+            text.text = f"^{text.text}" if text.text.strip() else text.text  # Or 10³ would be 103.
     for span in root.iter("{*}span"):  # OpenDocument's.
         if span.text and _value(span, "style-name") in raised:
             span.text = f"^{span.text}"
@@ -168,11 +169,28 @@ def _spell_out(file: OpenFile, root: Any) -> None:
         _add(root, "title/tx/rich/a:p/a:r/a:t", text)
 
 
-def _is_raised(run: Any) -> bool:
-    if run is None or not run.findtext("{*}t") or (style := run.find("{*}rPr")) is None:
+def _raising_styles(root: Any) -> set[str]:
+    return {
+        _value(style, "styleId") or _value(style, "name")
+        for style in root.iter("{*}style")
+        if any(map(_raises, style.iterchildren("{*}rPr", "{*}text-properties")))
+    }
+
+
+def _is_raised(run: Any, styles: set[str]) -> bool:
+    if run is None or not run.findtext("{*}t") or (own := run.find("{*}rPr")) is None:
         return False
-    heights = map(_value, style.findall("{*}vertAlign"))
-    return "superscript" in heights or bool(re.match("[1-9]", style.get("baseline", "")))
+    return _raises(own) or (
+        own.find("{*}vertAlign") is None and any(_value(each) in styles for each in own.iter("{*}rStyle"))
+    )
+
+
+def _raises(properties: Any) -> bool:
+    """Word's `position` is in half points, and a small one only evens out a line."""
+    heights = [properties.get("baseline", ""), _value(properties, "text-position")]
+    heights += map(_value, properties.iter("{*}vertAlign"))
+    is_lifted = any(re.fullmatch(r"[4-9]|[1-9]\d", _value(each)) for each in properties.iter("{*}position"))
+    return is_lifted or any(re.match("super|[1-9]", each) for each in heights)
 
 
 def _chart(chart: Any) -> Iterator[str]:
@@ -211,7 +229,7 @@ class _AsHtml:
                 return "".join(
                     re.sub("^(<[ph]\\d?>)?", rf"\g<0>{label} ", self.blocks(item.blocks))
                     for number, item in enumerate(block.list.items, block.list.start)
-                    for label in [escape(item.marker_label or _label(block.list.marker, number)).replace("\\", "")]
+                    for label in [escape(item.marker_label or list_label(block.list.marker, number)).replace("\\", "")]
                 )
             case "table" if block.table.kind == "layout":
                 return "".join(self.blocks(slot.cell.blocks) for row in block.table.grid for slot in row if slot.cell)
@@ -255,13 +273,3 @@ class _AsHtml:
 
 def _without_tags(html: str) -> str:
     return " ".join(re.sub("<[^>]*>", " ", html).split())
-
-
-def _label(marker: str, number: int) -> str:
-    label = str(number)
-    if marker.endswith("alpha"):
-        label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
-    elif marker.endswith("roman") and number < 100:
-        tens, ones = ",x,xx,xxx,xl,l,lx,lxx,lxxx,xc".split(","), ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")  # noqa: SIM905
-        label = tens[number // 10] + ones[number % 10]
-    return f"{label.upper() if marker.startswith('upper') else label}."

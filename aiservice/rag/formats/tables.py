@@ -2,14 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise, zip_longest
 from typing import Any, TypeAlias
 
-from aiservice.rag.formats.files import Section
+from aiservice.rag.formats.files import OpenFile, Section
 
-_LONG_HEADER = 200
-_NUMBER = re.compile(r"[-+(]?[$€£¥]?\d[\d.,' /:-]*[%)€]?")
+_LONG_HEADER, _SAMPLE = 200, 50
+_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' /:-]*[%)$€£¥]?")
 
 Rows: TypeAlias = list[list[str]]
 
@@ -22,16 +22,26 @@ class Bold(str):
     """The text of a cell in bold type."""
 
 
+class Quantity(str):
+    """The text of a number, with its unit."""
+
+
 def under_merged_cell(text: str) -> Covered:
     """A long text is not repeated: it is prose, and could be multiplied without bound."""
     return Covered(text if len(text) <= _LONG_HEADER else "")
 
 
-def table_sections(cells: Iterable[Iterable[str]], place: dict[str, Any]) -> Iterator[Section]:
-    rows = [[type(cell)(" ".join(cell.split())) for cell in row] for row in cells]
-    for band in _above_each_other(rows):
+def table_sections(file: OpenFile, cells: Iterable[Iterable[str]], place: dict[str, Any]) -> Iterator[Section]:
+    def doubt(row: list[str]) -> None:
+        if not doubted:
+            doubted.append(where := f" of the sheet {place['sheet']}" if place else "")
+            file.note(f'it is unclear whether a new table begins at "{row[_own(row)[0]][:40]}"{where}')
+
+    doubted: list[str] = []
+    rows = [[type(cell)(" ".join(cell.split()).replace("|", r"\|")) for cell in row] for row in cells]
+    for band in _above_each_other(rows, doubt):
         for table in _beside_each_other(band):
-            for part in _above_each_other(table):
+            for part in _above_each_other(table, doubt):
                 yield from _table(part, place)
 
 
@@ -41,10 +51,10 @@ def _own(row: list[str]) -> list[int]:
 
 
 def _numbers(row: list[str]) -> set[int]:
-    return {column for column in _own(row) if _NUMBER.fullmatch(row[column])}
+    return {column for column in _own(row) if type(row[column]) is Quantity or _NUMBER.fullmatch(row[column])}
 
 
-def _above_each_other(rows: Rows) -> Iterator[Rows]:
+def _above_each_other(rows: Rows, doubt: Callable[[list[str]], None]) -> Iterator[Rows]:
     """An empty row ends a table only if a header follows, as people also leave one between rows of data."""
     table: Rows = []
     titles: Rows = []
@@ -53,7 +63,7 @@ def _above_each_other(rows: Rows) -> Iterator[Rows]:
         if not (wide := [row for row in block if len(_own(row)) > 1]):
             titles += [[], *block]
             continue
-        if len(full) > 1 and len(wide) > 1 and _begins_table(wide, full):
+        if len(full) > 1 and len(wide) > 1 and _begins_table(wide, full, doubt):
             yield table
             table, full = [], []
         table += [*titles, [], *block]
@@ -62,7 +72,7 @@ def _above_each_other(rows: Rows) -> Iterator[Rows]:
     yield table + titles
 
 
-def _begins_table(rows: Rows, above: Rows) -> bool:
+def _begins_table(rows: Rows, above: Rows, doubt: Callable[[list[str]], None]) -> bool:
     def is_bold(row: list[str]) -> bool:
         return all(type(row[column]) is Bold for column in _own(row))
 
@@ -71,8 +81,14 @@ def _begins_table(rows: Rows, above: Rows) -> bool:
         return True
     if first[: columns[0] + 1] == above[0][: columns[0] + 1] != above[1][: columns[0] + 1]:
         return True  # It has the first name of the header above.
+    data = above[max(1, len(above) - _SAMPLE) :]
+    if _numbers(first) or any(row[at : at + 1] == [first[at]] for row in data for at in columns):
+        return False  # A name of a column is not also one of its values.
     is_wider = columns[-1] > max(_own(row)[-1] for row in (*above[:3], above[-1])) and _own(second)[-1] == columns[-1]
-    return not _numbers(first) and (is_wider or bool({*columns} & (_numbers(second) | _numbers(above[-1]))))
+    if is_wider or {*columns} & (_numbers(second) | _numbers(above[-1])):
+        return True
+    doubt(first)
+    return len(data) > 1 and max(_own(row)[-1] for row in rows) < min(_own(row)[-1] for row in data)
 
 
 def _beside_each_other(rows: Rows) -> Iterator[Rows]:
@@ -113,7 +129,7 @@ def _table(rows: Rows, place: dict[str, Any]) -> Iterator[Section]:
 
 def _header(rows: Rows) -> tuple[int, int]:
     """Around the first row that is nearly as full as is usual, but for its corner. Above the header is a title."""
-    filled = [len(_own(row[1:])) for row in rows[:50]]
+    filled = [len(_own(row[1:])) for row in rows[:_SAMPLE]]
     counts = sorted(filter(None, filled)) or [0]
     usual = counts[len(counts) * 3 // 4]  # Not the fullest, which may have a note beside it.
     start = first = next(number for number, count in enumerate(filled) if count >= 0.75 * usual)

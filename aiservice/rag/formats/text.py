@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from aiservice.rag.formats.files import OpenFile, Section
 
@@ -59,10 +60,20 @@ def read_notebook(file: OpenFile) -> Iterator[Section]:
         for output in cell.get("outputs", ()):
             forms = output.get("data", {})
             file.has_pictures |= any(kind.startswith("image/") for kind in forms)
-            texts.append(output.get("text") or forms.get("text/plain") or output.get("evalue", ""))
+            texts.append(output.get("text") or _shown(file, forms) or output.get("evalue", ""))
         text = "\n".join("".join(each).rstrip() for each in texts)
         paragraphs.append(text if cell["cell_type"] == "markdown" else f"````\n{text}\n````" if text else "")
     return markdown_sections("\n\n".join(paragraphs))
+
+
+def _shown(file: OpenFile, forms: dict[str, Any]) -> str:
+    """The plain form of a rich output may be only the name of its class."""
+    plain = "".join(forms.get("text/markdown") or forms.get("text/latex") or forms.get("text/plain", ""))
+    if "text/html" in forms and re.fullmatch(r"(<.*>)?", plain):
+        from bs4 import BeautifulSoup
+
+        return BeautifulSoup(f"<div>{''.join(forms['text/html'])}", "lxml").get_text(" ", strip=True)
+    return plain
 
 
 def read_json(file: OpenFile) -> list[Section]:
@@ -87,14 +98,23 @@ def read_xml(file: OpenFile) -> list[Section]:
         children = [(name(each.tag), as_json(each)) for each in element.iterchildren("{*}*")]
         return (*attributes, *((tag, [value] if len(value) > 2 else value) for tag, value in children))
 
-    return [Section("".join(_flattened(as_json(parsed_xml(file.data)), "")))]
-
-
-def parsed_xml(data: bytes) -> Any:
     from lxml import etree  # type: ignore[import-untyped]
 
+    root = parsed_xml(file.data)
+    with suppress(etree.XMLSyntaxError):  # If it uses no entity but those whose text it has itself.
+        root = parsed_xml(file.data, "internal") if any(True for _ in root.iter(etree.Entity)) else root
+    if names := sorted({each.text for each in root.iter(etree.Entity)}):
+        file.note(f"entities such as {names[0]} are not replaced by their text")
+    for raised in root.iter("{*}sup"):
+        raised.text = f"^{raised.text or ''}"
+    return [Section("".join(_flattened(as_json(root), "")))]
+
+
+def parsed_xml(data: bytes, entities: Literal["internal", False] = False) -> Any:
+    from lxml import etree
+
     # An entity could otherwise name another file, and bring that into the repository.
-    return etree.fromstring(data, etree.XMLParser(resolve_entities=False, remove_comments=True))
+    return etree.fromstring(data, etree.XMLParser(resolve_entities=entities, remove_comments=True))
 
 
 def _flattened(value: object, path: str) -> Iterator[str]:

@@ -12,6 +12,8 @@ from aiservice.rag.formats.files import OpenFile, Section, UnreadableFile
 from aiservice.rag.formats.tables import under_merged_cell
 from aiservice.rag.formats.text import markdown_sections, parsed_xml
 
+_MARKERS = {"a": "lower alpha", "A": "upper alpha", "i": "lower roman", "I": "upper roman"}
+
 
 def read_page(file: OpenFile, data: bytes | None = None) -> Iterator[Section]:
     from bs4.dammit import EncodingDetector
@@ -65,11 +67,43 @@ def _keep_the_text(page: Any) -> None:
             field.replace_with(f" {field.get('value', '')} ")
     for raised in page.find_all("sup"):
         raised.insert_before("^")  # Or 10³ would be 103.
+    for power in page.select("msup > :nth-child(2)"):
+        power.insert(0, "^")
+    for lower in page.select("mfrac > :nth-child(2)"):
+        lower.insert(0, "/")
+    for apart in page.find_all(["button", "option", "select", "textarea", "summary"]):
+        apart.insert(0, " ☒ " if apart.has_attr("selected") else " ")
+        apart.append(" ")
+    for reading in page.find_all("rt"):
+        if not reading.find_previous_sibling("rp"):
+            reading.string = f"({reading.text})"
     for steps in page.find_all("ol"):
-        if len(items := steps.find_all("li", recursive=False)) > 100:  # The converter would count anew for each.
-            steps.name = "ul"
-            for number, item in enumerate(items, 1):
-                item.insert(0, f"{number}. ")
+        _number(steps)
+
+
+def _number(steps: Any) -> None:
+    """The converter knows only 1, 2, 3, and counts anew for each item."""
+
+    def given(element: Any, name: str, default: int) -> int:
+        return int(found[0]) if (found := re.match(r"-?\d{1,4}", element.get(name, ""))) else default
+
+    items, step = steps.find_all("li", recursive=False), -1 if steps.has_attr("reversed") else 1
+    marker = _MARKERS.get(steps.get("type"), "")
+    if marker or step < 0 or len(items) > 100 or any(item.has_attr("value") for item in items):
+        steps.name, number = "ul", given(steps, "start", 1 if step > 0 else len(items)) - step
+        for item in items:
+            number = given(item, "value", number + step)
+            item.insert(0, f"{list_label(marker, number)} ")
+
+
+def list_label(marker: str, number: int) -> str:
+    label = str(number)
+    if marker.endswith("alpha") and number > 0:
+        label = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif marker.endswith("roman") and 0 < number < 100:
+        tens, ones = ",x,xx,xxx,xl,l,lx,lxx,lxxx,xc".split(","), ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")  # noqa: SIM905
+        label = tens[number // 10] + ones[number % 10]
+    return f"{label.upper() if marker.startswith('upper') else label}."
 
 
 def _unmerge(page: Any, table: Any) -> None:
