@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from aiservice import Image, InProcessStore, OutputError, ResponseCache, StoreError, options
+from aiservice import ChatModel, Citation, Image, InProcessStore, OutputError, ResponseCache, StoreError, options
 from tests.chat.helpers import SECRET, Spy, judge_of, look, no_secrets, redact
 from tests.fakes import Say, Script, call
 from tests.rules import assert_event_rules, read_all
@@ -31,6 +31,26 @@ def test_every_part_of_the_request_and_the_scope_is_in_the_key():
             script.model.call("Hi.", cache=cache)
         assert other.model.call("Hi.", cache=cache).value == "Other."
         assert (len(script.requests), len(other.requests)) == (10, 1)
+
+
+@pytest.mark.parametrize("guardrails", [[], [no_secrets]], ids=["unguarded", "guarded"])
+def test_a_cached_answer_keeps_its_citations(guardrails):
+    class Searching:
+        name = address = "searching"
+        tariff, asked = None, 0
+
+        async def complete(self, request, reply, publish):
+            self.asked += 1
+            reply.text("It is 330 m tall.")
+            reply.report(Citation, "https://tower.example", None, "330 m", {"index": 0})
+
+    model, cache = ChatModel(provider := Searching()), ResponseCache()
+    for _ in range(2):
+        events, _ = read_all(model.stream("How tall?", cache=cache, output_guardrails=guardrails))
+        assert_event_rules(events)
+        cited = [(each.url, each.title, each.text, each.raw) for each in events[-1].result.citations]
+        assert cited == [("https://tower.example", None, "330 m", {"index": 0})]
+    assert provider.asked == 1
 
 
 def test_tools_still_run_and_a_new_result_is_a_new_request():

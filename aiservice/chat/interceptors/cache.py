@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
-from typing import NotRequired
+from typing import Any, NotRequired
 
 from aiservice.core.errors import OutputError, StoreError
+from aiservice.core.events import Citation
 from aiservice.core.jsontext import encode
 from aiservice.core.logprobs import TokenLogprob
 from aiservice.core.messages import Message
 from aiservice.core.model import DRY_RUN, ModelReply, Request
 from aiservice.core.records import Record, RecordFormat, is_expired
 from aiservice.core.store import Store
-from aiservice.runtime.current import current_run
+from aiservice.runtime.context import this_run
 from aiservice.runtime.interceptors import Proceed
 from aiservice.runtime.journal.storage import RunStorage, seconds_to_retain
 from aiservice.stores import open_store
@@ -26,6 +27,8 @@ class _Cached(Record):
     message: Message
     finish_reason: str
     logprobs: NotRequired[Sequence[TokenLogprob] | None]
+    citations: NotRequired[list[tuple[str | None, str | None, str | None, Any]]]
+    """The `url`, `title`, `text` and `raw` of each."""
 
 
 _CACHED = RecordFormat(_Cached, "the response cache")
@@ -47,17 +50,23 @@ class _CacheReader:
     storage: RunStorage
 
     async def around_model(self, request: Request, proceed: Proceed) -> ModelReply:
-        storage, run = self.storage, current_run()
-        key = storage.key("cache", run.scope, _fingerprint(request))
+        storage, run = self.storage, this_run()
+        key = storage.key("cache", run.call.options.scope, _fingerprint(request))
         run.notes.pop(ResponseCache, None)
         try:
             for cached in map(_CACHED.decode, () if DRY_RUN.get() else await storage.store.read(key, -1)):
                 if not (storage.has_expired(cached) or is_expired({"at": cached["at"]}, storage.retain)):
-                    return ModelReply(cached["message"], cached["finish_reason"], logprobs=cached.get("logprobs"))
+                    citations = [Citation(*fields, origin=run.origin) for fields in cached.get("citations", ())]
+                    return ModelReply(
+                        cached["message"], cached["finish_reason"], events=citations, logprobs=cached.get("logprobs")
+                    )
         except StoreError as error:
             _log.warning("The response cache could not be read: %s", error)
+        earlier = len(run.events.log)
         reply: ModelReply = await proceed(request)
-        run.notes[ResponseCache] = key, reply  # For the writer, outside the guardrails.
+        # Citations are in the log if readers were shown the reply as it came, and in the reply if it was held back.
+        citations = [event for event in (*run.events.log[earlier:], *reply.events) if isinstance(event, Citation)]
+        run.notes[ResponseCache] = key, reply, citations  # For the writer, outside the guardrails.
         return reply
 
 
@@ -67,13 +76,13 @@ class _CacheWriter:
 
     async def around_model(self, request: Request, proceed: Proceed) -> ModelReply:
         reply: ModelReply = await proceed(request)
-        key, sent = current_run().notes.pop(ResponseCache, (None, None))
+        key, sent, citations = this_run().notes.pop(ResponseCache, (None, None, ()))
         if key and _is_reusable(request, sent, reply):
+            record = _Cached(message=reply.message, finish_reason=reply.finish_reason, logprobs=reply.logprobs)
+            if citations:
+                record["citations"] = [(cited.url, cited.title, cited.text, cited.raw) for cited in citations]
             try:
-                record = _CACHED.encode(
-                    {"message": reply.message, "finish_reason": reply.finish_reason, "logprobs": reply.logprobs}
-                )
-                await self.storage.put(key, record)
+                await self.storage.put(key, _CACHED.encode(record))
                 await self.storage.sweep({"cache": self.storage.store.delete})
             except StoreError as error:
                 _log.warning("The response cache could not be written: %s", error)
