@@ -4,12 +4,18 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 from aiservice.core.errors import DefinitionError
+from aiservice.core.ids import Scope
 
-Credentials: TypeAlias = tuple[tuple[str, str], ...]
-"""A caller's headers or, for a child process, its environment. Only equal ones share a connection."""
+
+class Credentials(NamedTuple):
+    """Who is calling. Only equal ones share a connection, and with it whatever the server remembers."""
+
+    variables: tuple[tuple[str, str], ...]
+    """The caller's headers or, for a child process, its environment."""
+    scope: Scope = ""
 
 
 @dataclass(frozen=True)
@@ -37,4 +43,4 @@ def credentials_of(given: object, settings: ServerSettings) -> Credentials:
         if not isinstance(value, str | int | os.PathLike) or not re.fullmatch(legal, f"{name}\n{text}"):
             raise DefinitionError(f"{settings.where}: {keyword} has no valid value for {name!r}. Give it plain text.")
         pairs.append((name, text))
-    return tuple(sorted(pairs))
+    return Credentials(tuple(sorted(pairs)))

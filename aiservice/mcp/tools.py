@@ -60,6 +60,7 @@ class McpTools(DeclaredToolset):
         timeout: float = 120,
         connect_timeout: float = 30,
         max_connections: int = 100,
+        shared: bool = False,
     ) -> None:
         """It connects on first use, and again after it was closed.
 
@@ -70,6 +71,7 @@ class McpTools(DeclaredToolset):
             auth: An `httpx2.Auth`, such as those of `mcp.client.oauth`.
             allow: Like `deny` and a list for `approval`: names of tools, in which `*` matches anything.
             instructions: Whether the server's own are added to the system message.
+            shared: Whether all scopes use one connection. That is for a server which remembers nothing between calls.
         """
         require_extra("mcp", "McpTools", "mcp", "mcp_types")
         from aiservice.mcp.calls import Catalogue
@@ -98,7 +100,8 @@ class McpTools(DeclaredToolset):
         )
         self._given = (headers if url else env) or {}
         self._source = read_signature(self._given, where) if callable(self._given) else None
-        self._fixed = () if self._source else credentials_of(self._given, settings)
+        self._fixed = credentials_of({} if self._source else self._given, settings)
+        self._is_shared = shared
         parameters = self._source.parameters.values() if self._source else ()
         self._needs = [each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
         self.trusted_names = self._needs[:]
@@ -128,10 +131,12 @@ class McpTools(DeclaredToolset):
         return await self._catalogue.offer(await self._credentials(this_run()))
 
     async def _credentials(self, run: RunContext) -> Credentials:
-        if not (self._source and callable(self._given)):
-            return self._fixed
-        args, kwargs = self._source.arrange(inject(self._source, self._needs, run))
-        return credentials_of(await call_back(run, partial(self._given, *args, **kwargs)), self._pool.settings)
+        credentials = self._fixed
+        if self._source and callable(self._given):
+            args, kwargs = self._source.arrange(inject(self._source, self._needs, run))
+            given = await call_back(run, partial(self._given, *args, **kwargs))
+            credentials = credentials_of(given, self._pool.settings)
+        return credentials if self._is_shared else Credentials(credentials.variables, run.call.options.scope)
 
     async def _read(self, request: Callable[["McpConnection"], Awaitable[T]], injected: Mapping[str, Any]) -> T:
         async def work(run: RunContext) -> T:

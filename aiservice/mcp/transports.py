@@ -27,7 +27,7 @@ async def open_transport(
 ) -> AsyncIterator[Any]:
     def http(*_: object, **__: object) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
-            headers=dict(credentials),
+            headers=dict(credentials.variables),
             auth=settings.auth,
             timeout=httpx2.Timeout(None, connect=settings.connect_timeout),
             # Under the 5 s after which uvicorn and Node hang up, which would leave a call's outcome unknown.
@@ -56,10 +56,10 @@ async def _note_status(response: httpx2.Response) -> None:
 
 
 @asynccontextmanager
-async def _child(settings: ServerSettings, env: Credentials) -> AsyncIterator[Any]:
+async def _child(settings: ServerSettings, credentials: Credentials) -> AsyncIterator[Any]:
     """The SDK kills a server's process group only if the server itself outstays its welcome."""
     command, *args = settings.command
-    parameters = StdioServerParameters(command=command, args=args, env=dict(env), cwd=settings.cwd)
+    parameters = StdioServerParameters(command=command, args=args, env=dict(credentials.variables), cwd=settings.cwd)
     # Not `sys.stderr`, which in a notebook is no file.
     transport: Any = stdio_client(parameters, errlog=sys.__stderr__)  # type: ignore[arg-type]
     async with AsyncExitStack() as afterwards, transport as streams:

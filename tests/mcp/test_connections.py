@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,27 @@ def test_each_environment_has_a_process_and_the_least_used_one_is_ended(unruly):
     eventually(lambda: not is_running(bob))
     assert is_running(ada)
     assert json.loads(told(server, "env", user="bob").text)["TOKEN"] == "bob"
+
+
+@pytest.mark.parametrize(("keywords", "processes"), [({}, 3), ({"shared": True}, 1)])
+def test_scopes_share_a_server_and_its_state_only_if_asked_to(unruly, keywords, processes):
+    server = unruly(**keywords)
+
+    def pid_for(scope):
+        with options(scope=scope):
+            return told(server, "pid").text
+
+    assert pid_for("acme") == pid_for("acme")
+    assert len({pid_for("acme"), pid_for("globex"), told(server, "pid").text}) == processes
+
+
+def test_resources_are_read_on_the_connection_of_the_scope(unruly):
+    server = unruly()
+    with options(scope="acme"):
+        told(server, "pid")
+        with suppress(McpError):  # This server has no resources.
+            server.list_resources()
+    assert len(unruly.sent("initialize")) == 1
 
 
 async def test_a_connection_that_is_pushed_out_finishes_its_calls_first(unruly):
