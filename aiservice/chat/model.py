@@ -149,13 +149,15 @@ def chat_model(
         base_url: Another server that speaks the vendor's dialect. It is sent `api_key`, never a key from the
             environment.
         api_key: The key or, for a token that expires, a function that is asked for it before each attempt.
-        headers: Sent with every request, in place of any of ours with the same name.
+            A preview and a replayed cassette do not ask it.
+        headers: Sent with every request, in place of any of ours with the same name in any case. A malformed name,
+            a line break, a character outside ASCII, `Content-Length` or `Transfer-Encoding` is a `DefinitionError`.
         http_client: An `httpx.AsyncClient`, or a function that makes one for each event loop.
         timeout: Seconds that the provider may stay silent.
         rpm: Requests per minute, to keep within.
         tpm: Tokens per minute, to keep within.
         store: Where processes that share those limits keep count.
-        price: In US dollars for a million tokens, if it is not the listed one.
+        price: In US dollars for a million tokens, if it is not the listed one. A tuple or a dict stands for a `Price`.
         fallback: Models to try in turn after an outage, a rate limit or a context overflow.
         output_mode: How typed output is asked for, if not in the vendor's best way.
         native_tools: False for a model that was not trained on tool calls; it then picks tools through a schema.
