@@ -69,7 +69,11 @@ class McpTools(DeclaredToolset):
             url: Streamable HTTP or, if the server refuses that and `transport` does not say, SSE.
             headers: Like `env`, a dict or a function whose parameters are all injected.
             auth: An `httpx2.Auth`, such as those of `mcp.client.oauth`.
-            allow: Like `deny` and a list for `approval`: names of tools, in which `*` matches anything.
+            name: What errors call the server. By default that is its program or host, never its arguments or path.
+            prefix: Is put before each tool's name. Characters that providers refuse in a name become `_`, and names
+                that then collide get a suffix.
+            allow: Like `deny` and a list for `approval`: names of tools, in which `*` matches anything. A name that
+                matches nothing is logged.
             instructions: Whether the server's own are added to the system message.
             shared: Whether all scopes use one connection. That is for a server which remembers nothing between calls.
         """
@@ -112,7 +116,21 @@ class McpTools(DeclaredToolset):
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **keywords: Any) -> list[Self]:
-        """The servers of an `mcpServers` JSON file, each with its name as its prefix. `keywords` hold for all."""
+        """The servers of a JSON file, each with its name as its prefix. The file may have comments and last commas.
+
+        `keywords` hold for all servers and replace what the file says. But `deny` adds to it, and `allow` is an error
+        if a server has its own list. The servers are under `mcpServers` or `servers`, and have these keys:
+
+        - `command`, `args`, `env`, `cwd`, `url`, `headers` and `"type": "sse"` say how to reach the server.
+          `serverUrl` and `httpUrl` stand for `url`.
+        - `tools` and `includeTools` stand for `allow`. `disabledTools` and `excludeTools` stand for `deny`.
+        - `"disabled": true` or `"enabled": false` leaves the server out.
+        - `envFile` is an error, so use `env`. Other keys, such as `timeout` and `autoApprove`, are ignored.
+
+        In a value, `${NAME}`, `${env:NAME}` and `${NAME:-default}` are environment variables, and `${userHome}` is your
+        home. `${workspaceFolder}` is the file's folder, or the one that holds its `.vscode` or `.cursor`.
+        `${input:id}` is an error.
+        """
         deny, toolsets = _names(keywords.pop("deny", ()), "from_file: deny="), []
         for each in read_servers(Path(path)):
             if "allow" in keywords and each.get("allow") not in (None, ["*"]):
