@@ -16,7 +16,7 @@ validation:
   anchors: warn
 nav:
   - Start:
-      - Quick start: index.md
+      - Tutorial: index.md
       - From LangChain4j, Solon AI or Eino: names.md
   - Typed services:
       - Services: services.md

@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FILE = r"^(?:`([\w/.-]+)`:\n\n)?```(?:toml|yaml|markdown)\n((?:# ([\w.]+)\n)?.*?)^```"
 PROGRAM = r"^```python\n(.*?)^```\n(?:\nIt prints:\n\n```text\n(.*?)^```)?"
-"""In what it prints, … stands for any text within a line."""
+"""In what it prints, … stands for any text."""
 
 
 def instance_of(schema, root):
@@ -68,6 +68,8 @@ def stand_in(monkeypatch, tmp_path):
 def test_a_pages_examples_run_and_print_what_it_shows(page, stand_in, ceilings, monkeypatch, capsys):
     if "from aiservice.rag" in page.read_text():
         need(importlib.util.find_spec("onnxruntime"), "needs the `rag` extra")
+    if page.name == "index.md":
+        need(all(map(importlib.util.find_spec, ["xllamacpp", "scipy", "starlette"])), "needs the tutorial's extras")
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     # A file's name is a comment in its first line or, for Markdown, just above it.
@@ -79,7 +81,7 @@ def test_a_pages_examples_run_and_print_what_it_shows(page, stand_in, ceilings, 
         capsys.readouterr()
         exec(compile(block, page.name, "exec"), vars(module))
         if shown:
-            pattern = re.escape(shown).replace("…", ".*")
+            pattern = re.escape(shown).replace("…", "(?s:.*)")
             assert re.fullmatch(pattern, printed := capsys.readouterr().out), printed
 
 
