@@ -17,6 +17,7 @@ from aiservice.runtime.chunks import OutputChunks, OwnChunks
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.execute import execute, execute_sync
+from aiservice.runtime.journal.branches import refuse_lost_scope
 from aiservice.runtime.journal.identity import Identity, Leaves, id_hash
 from aiservice.runtime.journal.records import CallRecord
 from aiservice.runtime.journal.storage import RunStorage
@@ -102,7 +103,12 @@ class Runnable:
         return self.start(self.prepare_call(OPTIONS.get(), args, kwargs))
 
     def prepare_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
-        return self.make_call(options.under(self.bound), args, kwargs)
+        return self.make_call(self._with_bound(options), args, kwargs)
+
+    def _with_bound(self, options: Options) -> Options:
+        if not (options := options.under(self.bound)).scope:
+            refuse_lost_scope(self.where)
+        return options
 
     def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         raise NotImplementedError
@@ -116,7 +122,7 @@ class Runnable:
     @property
     def options(self) -> Options:
         """Those that a call of it would have here."""
-        return OPTIONS.get().under(self.bound)
+        return self._with_bound(OPTIONS.get())
 
     def start(self, call: Call[Any]) -> Any:
         """Run the call, and return what the function's caller gets."""

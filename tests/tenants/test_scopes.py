@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -303,6 +304,22 @@ def test_work_on_a_pool_keeps_the_scope_and_leaves_none_behind():
             pool.submit(support.chat, "c1", "within").result()
         pool.submit(support.chat, "c1", "after").result()
     assert (texts(with_options(support, scope="acme")), texts(support)) == (["within"], ["after"])
+
+
+def test_a_thread_that_is_started_within_a_scope_is_refused_until_it_has_one():
+    (_, support), refused = service(), []
+
+    def work():
+        for unscoped in (lambda: support.chat("c1", "lost"), lambda: texts(support)):
+            with pytest.raises(DefinitionError, match="with_options") as error:
+                unscoped()
+            refused.append(error)
+        with_options(support, scope="acme").chat("c1", "kept")
+
+    with options(scope="acme"):
+        (thread := threading.Thread(target=work)).start()
+    thread.join()
+    assert (len(refused), texts(with_options(support, scope="acme")), texts(support)) == (2, ["kept"], [])
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,10 @@ from functools import cache, cached_property, partial, wraps
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from aiservice.core.ceilings import ceilings
+from aiservice.core.errors import DefinitionError
 from aiservice.core.forking import in_forked_child
 from aiservice.core.threads import outcome_of, shielded, wake
 from aiservice.runtime.call import OPTIONS
@@ -74,6 +75,9 @@ class Code:
 _BRANCH: ContextVar[tuple[Code, str] | None] = ContextVar("aiservice.branch", default=None)
 _is_following = False
 _started_in: WeakKeyDictionary[threading.Thread, Frame] = WeakKeyDictionary()
+_started_in_scope: WeakSet[threading.Thread] = WeakSet()
+_POOLS = "concurrent.futures.", "anyio.", "trio."
+"""Their threads serve anyone, and each piece of work brings its own scope."""
 
 
 def with_makers(branch: str) -> list[str]:
@@ -165,9 +169,29 @@ def follow_thread_pools() -> None:
     def start_in_run(thread: threading.Thread) -> None:
         if (frame := FRAME.get()) and frame.step.code and frame.step.code.is_workflow:
             _started_in[thread] = frame
+        if (OPTIONS.get().scope or _was_started_in_scope()) and not _is_of_a_pool(thread):
+            _started_in_scope.add(thread)
         start(thread)
 
     ThreadPoolExecutor.submit, threading.Thread.start = submit_in_run, start_in_run  # type: ignore[method-assign, assignment]
+
+
+def _is_of_a_pool(thread: threading.Thread) -> bool:
+    code = getattr(thread, "_target", None) or type(thread)
+    return str(getattr(code, "__module__", "")).startswith(_POOLS)
+
+
+def _was_started_in_scope() -> bool:
+    return bool(_started_in_scope) and threading.current_thread() in _started_in_scope
+
+
+def refuse_lost_scope(where: str) -> None:
+    """For a call without a scope. A thread cannot be given its starter's, since it may go on to serve other tenants."""
+    if _was_started_in_scope():
+        raise DefinitionError(
+            f"{where} has no scope here: this thread was started within one, and a thread does not inherit it. "
+            "Give the thread with_options(..., scope=...), or use a ThreadPoolExecutor or asyncio.to_thread."
+        )
 
 
 def _carrying(carried: list[tuple[ContextVar[Any], Any]], work: Callable[[], T]) -> T:
