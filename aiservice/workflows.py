@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import cache, partial, wraps
 from types import MethodType
 from typing import Any, TypedDict, TypeVar, Unpack, overload
+from weakref import WeakValueDictionary
 
 from aiservice.chat.intercepted import intercepted
 from aiservice.core.errors import Cancelled, DefinitionError
@@ -43,6 +44,8 @@ class Workflow(Runnable):
     """Passes for its function. Each call is a run with a journal."""
 
     stores_its_value = True
+    place: tuple[str, str]
+    """The module and the name of its function, if it is stored under that name."""
 
     def __init__(self, function: Callable[..., Any], storage: RunStorage) -> None:
         follow_branches()
@@ -127,9 +130,30 @@ def workflow(function: Any = None, /, **keywords: Unpack[WorkflowKeywords]) -> A
         name, store = keywords.get("name") or name_of(function), open_store(keywords.get("store"))
         retain = seconds_to_retain(keywords.get("retain"), name)
         former = [RunStorage(store, old, retain) for old in former_names(keywords.get("was", ()), name)]
-        return Workflow(function, RunStorage(store, name, retain, former, record=keywords.get("record")))
+        made = Workflow(function, RunStorage(store, name, retain, former, record=keywords.get("record")))
+        if not keywords.get("name"):
+            _claim_default_name(made, without_partial(function))
+        return made
 
     return make if function is None else make(function)
+
+
+_claims: WeakValueDictionary[tuple[int, str], Workflow] = WeakValueDictionary()
+"""By the store's id and the name. A workflow keeps its store alive, so no other store can come to have that id."""
+
+
+def _claim_default_name(made: Workflow, function: object) -> None:
+    """Two functions that only happen to share a name would list, resume and recover each other's runs."""
+    named: Any = function if hasattr(function, "__qualname__") else type(function)
+    made.place = str(named.__module__), named.__qualname__.rpartition("<locals>.")[2]
+    first = _claims.setdefault((id(made.storage.store), made.storage.name), made)
+    # A script that is also imported defines its functions twice, once under the name of the main module.
+    modules = {first.place[0], made.place[0]} - {"__main__", "__mp_main__"}
+    if first.place[1] != made.place[1] or len(modules) > 1:
+        raise DefinitionError(
+            f"The workflows {'.'.join(made.place)} and {'.'.join(first.place)} both keep runs as "
+            f"{made.storage.name!r} in one store. Give one another name: @workflow(name=...)."
+        )
 
 
 @overload

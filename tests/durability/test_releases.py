@@ -292,6 +292,26 @@ def test_a_step_on_a_bare_thread_of_a_workflow_is_refused():
     assert errors
 
 
+def test_two_workflows_that_happen_to_share_a_name_in_one_store_are_refused():
+    store = InProcessStore()
+
+    class Billing:
+        def run(self) -> None: ...
+
+    class Shipping:
+        def run(self) -> None: ...
+
+    def run() -> None: ...
+
+    kept = [workflow(store=store)(Billing.run), workflow(store=store)(Billing.run)]
+    with pytest.raises(DefinitionError, match=r"Shipping\.run and .*Billing\.run .*name="):
+        workflow(store=store)(Shipping.run)
+    kept += [workflow(store=store, name="ship")(Shipping.run), workflow(store=(other := InProcessStore()))(run)]
+    run.__module__ = "elsewhere"
+    with pytest.raises(DefinitionError, match=r"elsewhere\.run"):
+        workflow(store=other)(run)
+
+
 async def test_equal_steps_and_questions_stay_with_their_branches_whichever_is_quicker():
     numbers, delays = iter(range(9)), {"a": 0, "b": 0.02}
 
