@@ -1,5 +1,6 @@
 """A store in Redis. Each change is one script, so it is atomic."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -81,6 +82,7 @@ _SCRIPTS = {
         return found""",
 }
 _PAGE = 1000
+_log = logging.getLogger("aiservice")
 
 
 class Redis:
@@ -88,6 +90,7 @@ class Redis:
 
     def __init__(self, url: str, name: str, secrets: Sequence[str]) -> None:
         self._url, self.name, self.secrets = url, name, secrets
+        self._has_warned = False
 
     def connect(self) -> "RedisConnection":
         seconds = ceilings.store_operation_seconds
@@ -98,11 +101,11 @@ class Redis:
             socket_connect_timeout=seconds / 3,
             retry=Retry(NoBackoff(), 0),
         )
-        policy = ""
+        info: dict[str, Any] = {}
         try:
             with suppress(redis.ResponseError):  # Some hosts let nobody ask.
-                policy = str(client.info("memory").get("maxmemory_policy"))
-            if policy.startswith("allkeys"):
+                info = client.info()
+            if (policy := str(info.get("maxmemory_policy"))).startswith("allkeys"):
                 raise StoreError(
                     f"its maxmemory-policy is {policy}, so it may drop conversations and runs when it is full. "
                     "Set that to noeviction, or use another server."
@@ -110,6 +113,14 @@ class Redis:
         except BaseException:
             client.close()
             raise
+        # Not refused: many hosted servers have no such file, and keep their data on replicas.
+        if info.get("aof_enabled") == 0 and not self._has_warned:
+            self._has_warned = True
+            _log.warning(
+                "%s has no append-only file, so it loses its latest conversations and runs if it crashes. "
+                "Set `appendonly yes` and `appendfsync always` on that server.",
+                self.name,
+            )
         return RedisConnection(client)
 
     def is_transient(self, error: Exception) -> bool:

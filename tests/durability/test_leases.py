@@ -66,3 +66,14 @@ async def test_a_redis_that_could_evict_logs_is_refused():
             await open_store(server.url).read("key/")
         client.config_set("maxmemory-policy", "volatile-lru")
         assert await open_store(server.url).read("key/") == []
+
+
+async def test_a_redis_that_would_lose_writes_in_a_crash_is_warned_of_once(caplog):
+    redis = pytest.importorskip("redis")
+    with own_server("redis") as server, redis.Redis.from_url(server.url) as client:
+        await open_store(server.url).read("key/")
+        assert "appendonly" not in caplog.text
+        client.config_set("appendonly", "no")
+        store = open_store(server.url.replace("/0", "/1"))
+        await asyncio.gather(*(store.read("key/") for _ in range(4)))
+        assert caplog.text.count("appendonly yes") == 1
