@@ -122,7 +122,11 @@ def workflow(function: F, /) -> F: ...
 @overload
 def workflow(**keywords: Unpack[WorkflowKeywords]) -> Callable[[F], F]: ...
 def workflow(function: Any = None, /, **keywords: Unpack[WorkflowKeywords]) -> Any:
-    """Make a function a run that can pause and be resumed. Its steps and service calls are not done twice."""
+    """Make a function a run that can pause and be resumed. Its steps and service calls are not done twice.
+
+    It may be a method. If its object has a `pk` or an `id`, or is a model or a dataclass, a run goes on only with an
+    equal one.
+    """
     check_keywords(keywords, WorkflowKeywords.__optional_keys__, "@workflow")
 
     def make(function: Callable[..., Any]) -> Workflow:
@@ -161,7 +165,24 @@ def step(function: F, /) -> F: ...
 @overload
 def step(*, name: str | None = None, was: str | Sequence[str] = ()) -> Callable[[F], F]: ...
 def step(function: Any = None, /, *, name: str | None = None, was: str | Sequence[str] = ()) -> Any:
-    """Within a workflow or a tool, keep the function's result, and return that when the run is resumed."""
+    """Within a workflow or a tool, keep the function's result, and return that when the run is resumed.
+
+    The result comes back as the class that it was. That includes a subclass of a declared model or dataclass, a
+    `Counter`, an `OrderedDict` and a `defaultdict` of a built-in type.
+
+    Equal steps and questions stay with the task or thread that took them. Async steps and service calls are replayed
+    in the order in which they ended, so a race has the same winner, and a step outlasts the steps and questions that
+    began while it ran. A stream of text is replayed in the same chunks. If you wait for tasks with a timeout, get the
+    set of those that were done from a step.
+
+    A failure that your code went on past is raised again with the same class, cause, arguments and attributes. Of a
+    live object among those, only the numbers are kept, such as a response's `status_code`, and reading more is a
+    `ResumeError`. A step that your code had cancelled, as a timeout does, waits to be cancelled again. When a
+    `TaskGroup` cancels steps because another has paused, they are given 30 seconds to end.
+
+    So that steps can find their run, the first `@step` or `@workflow` in a program wraps `ThreadPoolExecutor.submit`,
+    `Thread.start` and the task factory of each loop that runs steps.
+    """
     return partial(_make_step, name=name, was=was) if function is None else _make_step(function, name, was)
 
 
