@@ -28,6 +28,9 @@ def start(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
     """Store a call of a service method, an agent, a flow or a workflow, work on it in the background, and give its id.
 
     With `engine=`, the address of a Temporal server or a client of one, a worker of that does the work.
+
+    The run's result is the method's own, before any decorator of yours has changed it. A workflow that is replayed
+    gets the id of the run that it started before.
     """
     starting = astart(function, *args, **kwargs)
     return run_sync(lambda _: starting)
