@@ -133,7 +133,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
         if offline and not _has_cassette(item):
             default, users = _provider_module("engines.default"), _provider_module("engines.users_client")
             for engine in default.AiohttpEngine, users.HttpxEngine:
-                patch.setattr(engine, "post", _only_local(engine.post))
+                patch.setattr(engine, "send", _only_local(engine.send))
         return (yield)
 
 
@@ -141,11 +141,11 @@ def _has_cassette(item: pytest.Item) -> bool:
     return "cassette" in getattr(item, "fixturenames", ())
 
 
-def _only_local(post: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
+def _only_local(send: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
     async def checked(engine: object, url: str, *rest: object) -> object:
         if (host := urlsplit(url).hostname) not in _LOOPBACK and not await _is_mocked(engine):
             pytest.fail(f"This test calls {host}, and real calls are forbidden. Use a cassette or a ScriptedModel.")
-        return await post(engine, url, *rest)
+        return await send(engine, url, *rest)
 
     return checked
 
