@@ -29,7 +29,7 @@ async def before(runner: NodeRunner, visit: NodeVisit, parent: Step) -> bool:
         return True
     types = {name: node.function.wants(name) for name in values}
     for name, hint in types.items():
-        if node.each or type(visit.inputs[name]) is Claim:
+        if (node.each and name not in node.function.from_input) or type(visit.inputs[name]) is Claim:
             types[name] = list_of(hint if node.each else item_of(hint) or Any)
     if (changed := await _approval(runner, visit, step, values, types)) is None:
         return False

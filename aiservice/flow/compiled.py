@@ -43,9 +43,8 @@ class Flow(RunnableObject[Any]):
         self.graph, self.storage, self.chunk_type = plan, storage, plan.chunk
         self._config = config_from(keywords, where, None, ())  # type: ignore[arg-type]
         self._state_codec = Codec(plan.state, f"{where}: its state")
-        self.ends_in_generator = bool(plan.chunk) and all(
-            each.source.function.is_generator for each in plan.nodes[END].inputs
-        )
+        is_joined = bool(plan.chunk) and not plan.names_output
+        self.ends_in_generator = is_joined and all(each.source.function.is_generator for each in plan.nodes[END].inputs)
         self.takes_stream = any(edge.form == "stream" for edge in plan.nodes[START].outputs)
         signature = Signature(_signature(plan), where)
         super().__init__(name, keywords.get("description", ""), signature)
@@ -167,6 +166,7 @@ def _signature(plan: CompiledGraph) -> inspect.Signature:
     if plan.state or any(each.state for each in plan.functions):
         needs["state"] = injected_parameter("state", plan.state or Any)
     takers = [edge.target.function.takes.get(edge.parameter or "") for edge in plan.nodes[START].outputs]
+    takers += [parameter for function in plan.functions for _, parameter in function.from_input.values()]
     default = None if plan.input is Any and all(each is None or each.default is None for each in takers) else EMPTY
     first = inspect.Parameter("input", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=plan.input)
     return inspect.Signature([first, *needs.values()], return_annotation=plan.output)

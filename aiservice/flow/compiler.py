@@ -7,11 +7,12 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
 from aiservice.core.errors import DefinitionError, did_you_mean
+from aiservice.flow.fields import check_path, output_type
 from aiservice.flow.nodes import END, LISTS, START, Edge, Node, NodeFunction, title
 from aiservice.flow.topology import check_reach, plan_joins, reached
-from aiservice.flow.typecheck import element_of, field_of, fits, list_of, shown
+from aiservice.flow.typecheck import any_of, element_of, field_of, fits, list_of, shown
 from aiservice.runtime.returns import return_type
-from aiservice.schema.signatures import item_of, members, plain
+from aiservice.schema.signatures import EMPTY, item_of, members, plain
 
 if TYPE_CHECKING:
     from aiservice.flow.graph import Graph
@@ -29,6 +30,7 @@ class Link:
     to: str | None = None
     label: str = ""
     is_exclusive: bool = False
+    only_orders: bool = False
     moved: dict[str, str] = dataclasses.field(default_factory=dict)
     """Targets that have been redirected."""
 
@@ -46,10 +48,13 @@ class CompiledGraph:
     ends_once: bool
     ending: Callable[[Any], Any] | None
     """Makes its value from its last state, in place of what reaches END."""
+    names_output: bool = False
+    """Each edge into END fills a field of its value."""
 
     @property
     def functions(self) -> list[NodeFunction]:
-        return [each for node in self.nodes.values() for each in (node.function, *node.conditions)]
+        nodes = self.nodes.values()
+        return [each for node in nodes for each in (node.function, *node.conditions, node.fallback) if each]
 
 
 async def _as_it_is(value: Any) -> Any:
@@ -78,7 +83,8 @@ class Compiler:
                     raise DefinitionError(f"{keyword}= names {name!r}. {did_you_mean(str(name), self._graph.nodes)}")
                 setattr(self._nodes[name], keyword.replace("pause", "pauses"), True)
         for link in sorted(self._graph.links, key=lambda each: each.condition is otherwise):
-            self._connect(link)
+            if not link.only_orders:
+                self._connect(link)
         for node in self._nodes.values():
             self._check_state(node)
             if node is not self._start:
@@ -86,21 +92,41 @@ class Compiler:
         for node in self._nodes.values():
             for edge in node.outputs[:]:
                 _check_types(edge)
+        takes = self._graph.input or _input_type(self._start)
+        for link in self._graph.links:
+            if link.only_orders:
+                self._order(link)
         check_reach(self._nodes)
         plan_joins(self._start, self._nodes.values())
-        self._start.function.gives = self._start.gives = takes = self._graph.input or _input_type(self._start)
+        self._start.function.gives = self._start.gives = takes
+        for node in self._nodes.values():
+            _check_input_fields(node.function, plain(takes))
 
         sure = reached([self._start], lambda node: [each.target for each in node.outputs if not each.condition])
         last = [each for each in self._end.inputs if each.source in sure and not each.condition]
-        gives = [_given(each) for each in self._end.inputs]
-        output: Any = dict[str, Any] if len(last) > 1 else Any if Any in gives else Union[tuple(gives)]  # noqa: UP007
-        chunks = {None if each.field or each.source.each else each.source.function.chunk for each in self._end.inputs}
+        output = dict[str, Any] if len(last) > 1 else any_of([_given(each) for each in self._end.inputs])
+        chunks = {each.chunk for each in self._end.inputs}
         chunk = chunks.pop() if len(chunks) == 1 and len(last) < 2 else None
+        if is_named := any(each.output_field for each in self._end.inputs):
+            output, chunk = self._named_output(), dict[str, Any]
         if ending := self._graph.output:
             output, chunk = NodeFunction(ending, "output=").gives, None
         return CompiledGraph(
-            self._nodes, self._graph.state, self._max_steps, takes, output, chunk, len(last) < 2, ending
+            self._nodes, self._graph.state, self._max_steps, takes, output, chunk, len(last) < 2, ending, is_named
         )
+
+    def _named_output(self) -> Any:
+        """The output's type. An edge into END that names no field fills the one that is named as its source."""
+        if self._graph.output:
+            raise DefinitionError("Graph(output=) makes the flow's value, so an edge into END takes no to=. Drop one.")
+        fields: dict[str, list[Any]] = {}
+        for edge in self._end.inputs:
+            edge.output_field = edge.output_field or _name_of(edge.source)
+            fields.setdefault(edge.output_field, []).append(_given(edge))
+        for path in fields:
+            if inner := next((each for each in fields if each.startswith(f"{path}.")), None):
+                raise DefinitionError(f"The edges into END fill both {path!r} and {inner!r} within it. Rename one.")
+        return output_type({path: any_of(hints) for path, hints in fields.items()})
 
     def _node(self, name: str, link: Link) -> Node:
         if not isinstance(name, str) or name not in self._nodes:
@@ -125,15 +151,32 @@ class Compiler:
             label = name if link.is_branch else link.label
             edge = Edge(source, target, condition, link.is_branch, link.field, link.to, label, link.is_exclusive)
             edge.is_guessed = targets is None
-            if source is self._end or target is self._start:
-                raise DefinitionError(f"The edge {edge}: nothing leads to START or from END.")
-            source.outputs.append(edge)
-            target.inputs.append(edge)
+            if link.field is not None:
+                check_path(link.field, f"The edge {edge}: field=")
+            if target is self._end and link.to is not None:
+                check_path(link.to, f"The edge {edge}: to=")
+                edge.parameter, edge.output_field = None, link.to
+            _add(edge)
             if condition:
                 source.conditions[condition].append(edge)
 
+    def _order(self, link: Link) -> None:
+        """Its target becomes a join, with a parameter that only waits."""
+        [name] = link.targets or ()
+        source, target = self._node(link.source, link), self._node(link.moved.get(name, name), link)
+        edge = Edge(source, target, parameter=f"after {source.name}", only_orders=True)
+        if target is self._end:  # A flow waits for all of its nodes anyway.
+            return
+        if target.function.required and not target.inputs:
+            raise DefinitionError(
+                f"The edge {edge} only orders, and nothing fills the parameter {target.function.required[0]!r}. "
+                "Add an edge that does, or name the parameter in from_input=."
+            )
+        target.is_join = True
+        _add(edge)
+
     def _check_state(self, node: Node) -> None:
-        for function in (node.function, *node.conditions):
+        for function in filter(None, (node.function, *node.conditions, node.fallback)):
             if function.state and self._graph.state:
                 wanted = function.signature.parameters[function.state].annotation
                 if not fits(self._graph.state, wanted):
@@ -141,6 +184,17 @@ class Compiler:
                         f"{function.where} takes a state of {shown(plain(wanted))}, but the graph's is "
                         f"{shown(self._graph.state)}. Make them the same."
                     )
+
+
+def _add(edge: Edge) -> None:
+    if edge.source.name == END or edge.target.name == START:
+        raise DefinitionError(f"The edge {edge}: nothing leads to START or from END.")
+    edge.source.outputs.append(edge)
+    edge.target.inputs.append(edge)
+
+
+def _name_of(source: Node) -> str:
+    return "start" if source.name == START else source.name
 
 
 def _choices(hint: Any) -> tuple[str, ...] | None:
@@ -161,7 +215,7 @@ def _match_parameters(node: Node, nodes: dict[str, Node]) -> None:
     function, takes = node.function, node.function.takes
     declared = [edge for edge in node.inputs if not edge.is_guessed]
     for edge in node.inputs:
-        names = [edge.source.name.strip("_") if edge.source.name == START else edge.source.name, edge.field]
+        names = [_name_of(edge.source), edge.field and edge.field.rpartition(".")[2]]
         if edge.parameter is None:
             edge.parameter = next((name for name in names if name in takes), None)
         elif edge.parameter not in takes and not function.rest:
@@ -185,9 +239,9 @@ def _match_parameters(node: Node, nodes: dict[str, Node]) -> None:
             edge.parameter = next(iter(function.required or takes), None)
     seen = set()
     for edge in declared:
-        if (edge.source, edge.parameter) in seen:
+        if (ends := (edge.source, edge.parameter, edge.output_field)) in seen:
             raise DefinitionError(f"The edge {edge} is declared twice. Keep one.")
-        seen.add((edge.source, edge.parameter))
+        seen.add(ends)
 
 
 def _match_join(node: Node, nodes: dict[str, Node]) -> None:
@@ -200,7 +254,7 @@ def _match_join(node: Node, nodes: dict[str, Node]) -> None:
             edge.parameter = free[0]
             unfilled.remove(free[0])
         elif function.rest:
-            edge.parameter = "start" if edge.source.name == START else edge.source.name
+            edge.parameter = _name_of(edge.source)
         else:
             raise DefinitionError(
                 f"The edge {edge} fills no parameter: {node.name} has several, each named for a predecessor. "
@@ -210,7 +264,7 @@ def _match_join(node: Node, nodes: dict[str, Node]) -> None:
     if node.inputs and never:
         raise DefinitionError(
             f"The join {node.name} waits for {never[0]!r}, but no edge brings that. "
-            "Add one from a node of that name, or mark the parameter Injected[...]."
+            "Add one from a node of that name, name the parameter in from_input=, or mark it Injected[...]."
         )
 
 
@@ -223,11 +277,25 @@ def _drop(edge: Edge) -> None:
 def _given(edge: Edge) -> Any:
     if edge.field is None:
         return edge.source.gives
-    if (hint := field_of(edge.source.gives, edge.field)) is None:
-        raise DefinitionError(
-            f"The edge {edge} passes the field {edge.field!r}, which {shown(edge.source.gives)} lacks."
-        )
-    return hint
+    whole = edge.source.function.chunk if edge.maps_chunks else edge.source.gives
+    if (hint := field_of(whole, edge.field)) is None:
+        raise edge.lacking(shown(whole))
+    return list_of(hint) if edge.maps_chunks and hint not in (str, bytes, Any) else hint
+
+
+def _check_input_fields(function: NodeFunction, input: Any) -> None:
+    for name, (path, parameter) in function.from_input.items():
+        given, wanted = field_of(input, path), function.wants(name)
+        if given is None and parameter.default is EMPTY:
+            raise DefinitionError(
+                f"{function.where} takes the field {path!r} of the flow's input, which {shown(input)} lacks. "
+                "Give Graph(input=) a type that has it."
+            )
+        if given is not None and not fits(given, wanted):
+            raise DefinitionError(
+                f"{function.where} takes {name} as {shown(wanted)}, but the input's field {path!r} is {shown(given)}. "
+                "Make them the same."
+            )
 
 
 def _wanted(edge: Edge) -> Any:
@@ -237,8 +305,7 @@ def _wanted(edge: Edge) -> Any:
 
 def _check_types(edge: Edge) -> None:
     """Also settles in which form the edge passes a stream."""
-    given, wanted = _given(edge), _wanted(edge)
-    chunk = None if edge.field or edge.source.each else edge.source.function.chunk
+    given, wanted, chunk = _given(edge), _wanted(edge), edge.chunk
     is_generator = chunk is not None and edge.source.function.is_generator
     pairs = [(given, wanted)]
     if (item := _wanted_chunk(edge, wanted, chunk)) is not None:

@@ -25,7 +25,8 @@ def shown_edges(plan: CompiledGraph) -> Iterator[tuple[Edge, str]]:
             if not edge.is_guessed or is_named or is_only_way:
                 asks = name_of(edge.condition.function) if edge.condition and not edge.is_branch else ""
                 label = "" if edge.is_branch else edge.label or asks.replace("<lambda>", "")
-                yield edge, " ".join(filter(None, [label, edge.field and f".{edge.field}"]))
+                marks = [edge.field and f".{edge.field}", edge.output_field and f"as {edge.output_field}"]
+                yield edge, " ".join(filter(None, [label, *marks, "then" * edge.only_orders]))
 
 
 def mermaid(plan: CompiledGraph, ran: Collection[str]) -> Mermaid:

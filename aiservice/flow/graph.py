@@ -1,20 +1,23 @@
 """`Graph`, in which a flow is drawn, and `chain`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import timedelta
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from aiservice.core.errors import DefinitionError
 from aiservice.core.model import check_keywords
 from aiservice.core.store import Store
 from aiservice.flow.compiled import Flow
 from aiservice.flow.compiler import Compiler, Link, otherwise
+from aiservice.flow.fields import check_path
 from aiservice.flow.nodes import END, START, Node, NodeFunction, RetryPolicy
+from aiservice.flow.typecheck import any_of, fits, shown
 from aiservice.runtime.call import Listener
 from aiservice.runtime.callables import name_of
 from aiservice.runtime.journal.storage import RunStorage, seconds_to_retain
+from aiservice.runtime.values import MISSING, snapshot
 from aiservice.stores import open_store
 
 if TYPE_CHECKING:
@@ -61,6 +64,8 @@ class Graph:
         concurrency: int = 64,
         retry: RetryPolicy | int | None = None,
         timeout: float | None = None,
+        fallback: Any = MISSING,
+        from_input: Collection[str] | Mapping[str, str] | bool = False,
     ) -> Self:
         """Add a typed callable as a node.
 
@@ -68,6 +73,9 @@ class Graph:
             each: Run it on each item of a list, `concurrency` at a time.
             retry: How often, or by which policy, to try again after an error.
             timeout: Seconds for each try.
+            fallback: The value that it gives if its last try fails, or a function that makes one from the error.
+            from_input: The parameters that take the flow's input's fields of their names, or True for all. A dict
+                gives each parameter the path of its field.
         """
         if not isinstance(name, str) or name in (START, END, ""):
             raise DefinitionError(f"{name!r} cannot name a node. Write graph.node('name', function).")
@@ -84,7 +92,10 @@ class Graph:
         described = NodeFunction(function, where, self.state)
         if retry and described.borrows_state:
             raise DefinitionError(f"{where}: a retry would repeat what its nodes did to the state. Give them retry=.")
-        self.nodes[name] = Node(name, described, concurrency * each, policy, timeout)
+        if from_input:
+            described.take_from_input(_paths_of(from_input, described))
+        substitute = None if fallback is MISSING else _fallback_of(described, fallback, self.state)
+        self.nodes[name] = Node(name, described, concurrency * each, policy, timeout, substitute)
         return self
 
     def edge(
@@ -100,11 +111,17 @@ class Graph:
         """
         Args:
             when: Given the source's value, whether to follow the edge.
-            field: Pass just this attribute or key of the value.
-            to: The target's parameter that it fills. By default the one named as the source, or as the field.
+            field: Pass just this attribute or key of the value, or of each chunk of a stream. It may be a path: "a.b".
+            to: The target's parameter that it fills. By default the one named as the source, or as the field. Into
+                END, it is the field of the output that the edge fills.
             label: For drawings.
         """
         self.links.append(Link(source, (target,), when, False, field, to, label))
+        return self
+
+    def order(self, first: str, then: str) -> Self:
+        """An edge that passes no value: `then` waits until `first` has ended, or can no longer run."""
+        self.links.append(Link(first, (then,), only_orders=True))
         return self
 
     def otherwise(self, source: str, target: str, *, field: str | None = None, to: str | None = None) -> Self:
@@ -149,6 +166,35 @@ class Graph:
             open_store(store), name, seconds_to_retain(keywords.get("retain"), name), record=keywords.get("record")
         )
         return Flow(plan, storage, keywords)
+
+
+def _paths_of(given: Collection[str] | Literal[True], function: NodeFunction) -> Mapping[str, str]:
+    names = [*function.takes] if given is True else [given] if isinstance(given, str) else given
+    if not isinstance(names, Collection):
+        raise DefinitionError(f"{function.where}: from_input= takes a list of parameters, a dict or True.")
+    for path in names.values() if isinstance(names, Mapping) else names:
+        check_path(path, f"{function.where}: from_input=")
+    return names if isinstance(names, Mapping) else {name: name for name in names}
+
+
+def _fallback_of(node: NodeFunction, given: Any, state: type | None) -> NodeFunction:
+    """Also widens the node's type to what the fallback gives, so that the next nodes are checked against both."""
+
+    async def constant() -> Any:
+        return snapshot(given)
+
+    where = f"{node.where}: fallback="
+    if node.borrows_state:
+        raise DefinitionError(f"{where} would keep what its nodes did to the state before it failed. Give it to them.")
+    fallback = NodeFunction(given if callable(given) else constant, where, state)
+    if len(fallback.required) > 1 or fallback.is_generator:
+        raise DefinitionError(f"{where} takes the error and returns one value. Mark other parameters Injected[...].")
+    gives: Any = fallback.gives if callable(given) else type(given)
+    if not fits(Literal[given] if gives in (str, int, bool) and not callable(given) else gives, node.gives):
+        if node.is_generator:
+            raise DefinitionError(f"{where} stands for the whole stream. Give {shown(node.gives)}, not {shown(gives)}.")
+        node.gives, node.chunk = any_of([node.gives, gives]), None
+    return fallback
 
 
 def chain(*functions: Callable[..., Any], store: Store | str | None = None, **keywords: Unpack[FlowKeywords]) -> Flow:

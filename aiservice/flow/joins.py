@@ -53,6 +53,8 @@ class NodeVisit:
     """Its stream ran to its end, and was not cut off for want of readers."""
     sent: Collection[Edge] = ()
     """The edges that were given its stream as that began."""
+    shown: Collection[Edge] = ()
+    """The edges into END whose chunks are given to the reader of the flow's output as they are made."""
 
 
 class JoinTracker:
@@ -81,16 +83,17 @@ class JoinTracker:
     def send(
         self, visit: NodeVisit, values: Iterable[tuple[Edge, Any]], later: Iterable[Edge] | None = None
     ) -> list[NodeVisit]:
-        """The visits that become ready. The visit is finished, unless it has edges to send on `later`."""
+        """The visits that become ready. The visit is finished, unless it has edges to send on `later`.
+
+        What goes to END is a pair: the value, and its chunks or None.
+        """
         ready: list[NodeVisit] = []
         with self._lock:
             for edge, value in values:
                 if edge.target.is_join:
                     self._keep(visit, edge, value)
                 elif edge.target.name == END:
-                    self.ends.append(
-                        Arrival(visit.depth, visit.trail, edge, value, None if edge.field else visit.chunks)
-                    )
+                    self.ends.append(Arrival(visit.depth, visit.trail, edge, *value))
                 else:
                     ready.append(
                         self.visit(edge.target, {edge.parameter: value}, visit.trail, visit.depth, visit.rounds)
@@ -129,9 +132,12 @@ class JoinTracker:
         """Once for each value of the parameter that has the most. Returns the rounds that it no longer holds."""
         join, arrived, current.arrived = current.join, current.arrived, {}
         del self._waiting[current]
+        waits = {edge.parameter for edge in join.inputs if edge.only_orders}
+        if waits and not all(edge.only_orders for edge in join.inputs):  # Its other edges say whether it runs.
+            arrived = {name: arrivals for name, arrivals in arrived.items() if name not in waits}
         for arrivals in arrived.values():
             arrivals.sort(key=order)
-        for turn in range(max(map(len, arrived.values()))):
+        for turn in range(max(map(len, arrived.values()), default=0)):
             fresh = {name: arrivals[turn] for name, arrivals in arrived.items() if turn < len(arrivals)}
             given = current.kept | fresh
             current.kept |= {name: each for name, each in fresh.items() if not each.edge.is_feedback}
@@ -140,8 +146,8 @@ class JoinTracker:
                 continue
             names = [name for name in dict.fromkeys(edge.parameter for edge in join.inputs) if name in given]
             trail = "".join(sorted(f"{name}={given[name].trail}" for name in names))
-            inputs, depth = {name: given[name].value for name in names}, max(each.depth for each in given.values())
-            ready.append(self.visit(join, inputs, trail, depth, current.around))
+            inputs = {name: given[name].value for name in names if name not in waits}
+            ready.append(self.visit(join, inputs, trail, max(each.depth for each in given.values()), current.around))
         return current.held
 
     def stopped(self, node: Node, why: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -17,10 +18,11 @@ from aiservice.core.result import Result, Span
 from aiservice.core.threads import within
 from aiservice.core.usage import NO_USAGE
 from aiservice.flow.checkpoints import NODE_STEP, FinishedNode, NodeRecord
+from aiservice.flow.fields import fields_in
 from aiservice.flow.joins import NodeVisit
 from aiservice.flow.node_tasks import NodeTasks, drive
-from aiservice.flow.nodes import LISTS, START, Edge, Node, NodeFunction, NodeTimeout, title
-from aiservice.flow.pipes import ChunkReader, Claim, Pipe
+from aiservice.flow.nodes import LISTS, START, Edge, Node, NodeFunction, NodeTimeout, is_final, title
+from aiservice.flow.pipes import Claim, Pipe
 from aiservice.flow.state import State, loaded
 from aiservice.runtime.chunks import joined
 from aiservice.runtime.context import RunContext
@@ -35,6 +37,8 @@ from aiservice.runtime.sync.threads import settle
 from aiservice.runtime.values import ATOMS, MISSING, Withheld, snapshot
 from aiservice.tools.callback import inject
 
+_log = logging.getLogger("aiservice")
+
 
 class StreamRouter(Protocol):
     """What a node that streams asks of the scheduler."""
@@ -42,8 +46,8 @@ class StreamRouter(Protocol):
     def live_edges(self, visit: NodeVisit) -> list[Edge]:
         """The edges whose targets would read the node's chunks as they are made."""
 
-    def open_stream(self, visit: NodeVisit, pipe: Pipe) -> bool:
-        """Start those targets. Returns whether the chunks are the flow's output."""
+    def open_stream(self, visit: NodeVisit, pipe: Pipe) -> None:
+        """Start those targets, and note on the visit where its chunks are the flow's output."""
 
 
 class NodeRunner:
@@ -142,8 +146,8 @@ class NodeRunner:
         return value
 
     async def do(self, visit: NodeVisit, step: Step, span: Span, is_alone: bool) -> Any:
-        policy = visit.node.retry
-        if policy is None:
+        policy, fallback = visit.node.retry, visit.node.fallback
+        if policy is None and fallback is None:
             return await self._try(visit, step, step, span, is_alone)
         retries = 0
         while True:
@@ -155,17 +159,28 @@ class NodeRunner:
                 with self.journal.active(own):
                     return await self._try(visit, step, own, span, is_alone)
             except Exception as error:
-                if (
-                    step.halted
-                    or (visit.chunks is not None and not visit.node.each)
-                    or not policy.allows(error, retries)
-                ):
+                if step.halted or (visit.chunks is not None and not visit.node.each):
                     raise
                 visit.chunks = None
+                if not (policy and policy.allows(error, retries)):
+                    if fallback is None or is_final(error):
+                        raise
+                    self.journal.skip(own)
+                    return await self._fall_back(visit, step, fallback, error, retries + 1, is_alone)
                 self.journal.skip(own)
                 self.run.events.emit([Retry(error, retries + 1, policy.wait(retries), origin=self.run.origin)])
             await self.tasks.on_loop(partial(asyncio.sleep, policy.wait(retries)))
             retries += 1
+
+    async def _fall_back(
+        self, visit: NodeVisit, step: Step, fallback: NodeFunction, error: Exception, tries: int, is_alone: bool
+    ) -> Any:
+        run, name = self.run, visit.node.name
+        _log.warning("The node %s failed (%s), so the run %s takes its fallback.", name, type(error).__name__, run.id)
+        run.events.emit([Retry(error, tries, origin=run.origin)])
+        value = await self.ask(fallback, error, step.child("fallback"), is_alone)
+        await self._finish(visit, step, value)
+        return value
 
     async def _try(self, visit: NodeVisit, step: Step, own: Step, span: Span, is_alone: bool) -> Any:
         node, function, state = visit.node, visit.node.function, self._state
@@ -174,7 +189,7 @@ class NodeRunner:
         own.code = code_on_this_loop()
         FRAME.set(Frame(self._weak_run, span, own))
         values = {
-            name: ChunkReader(each, partial(self.pause, own)) if type(each) is Claim else each
+            name: each.reader(partial(self.pause, own)) if type(each) is Claim else each
             for name, each in visit.inputs.items()
             if name is not None
         }
@@ -255,7 +270,7 @@ class NodeRunner:
         return value.value if isinstance(value, Result) else value
 
     async def ask(self, condition: NodeFunction, value: Any, step: Step, is_alone: bool) -> Any:
-        """What a `when` or a branch says of a value. It sees the state as the last finished node left it."""
+        """What a `when`, a branch or a fallback makes of a value. It sees the state as finished nodes left it."""
         self.journal.stop_if_check(step)
         FRAME.set(Frame(self._weak_run, self.run.span, step))
         values = dict(zip(condition.takes, [value], strict=False))
@@ -275,19 +290,18 @@ class NodeRunner:
             if is_async:
                 return await tasks.on_loop(partial(self._pump, visit, step, source))
             return await run.in_thread(lambda: drive(self._pump(visit, step, source)), worker=True)
-        pipe, is_async, is_output = Pipe(tasks, []), tasks.is_on_loop(), False
+        pipe, is_async = Pipe(tasks, []), tasks.is_on_loop()
         if visit.node.each:
             pipe.claim()
         try:
             while (chunk := await anext(source, MISSING) if is_async else next(source, MISSING)) is not MISSING:
                 tasks.check()
-                if (
-                    visit.chunks is None
-                ):  # Not sooner, so that a node which fails before its first chunk can be retried.
+                if visit.chunks is None:  # Not sooner, so that a node which fails before any chunk can be retried.
                     visit.chunks = pipe.chunks
-                    is_output = not visit.node.each and self._router.open_stream(visit, pipe)
-                if is_output:
-                    run.events.emit_output([chunk])
+                    if not visit.node.each:
+                        self._router.open_stream(visit, pipe)
+                for edge in visit.shown:
+                    run.events.emit_output(edge.as_output(fields_in([chunk], edge.field) if edge.field else [chunk]))
                     if any(reader.backlog > BACKLOG for reader in run.events.readers):
                         await tasks.on_loop(run.events.pace)
                 if not await pipe.put(chunk):
@@ -311,7 +325,7 @@ class NodeRunner:
     async def map(self, visit: NodeVisit, step: Step, span: Span) -> list[Any]:
         """Each item is a step. One that pauses does not keep the others from running, unless they go one by one."""
         node = visit.node
-        [(name, items)] = visit.inputs.items()
+        name, items = next(iter(visit.inputs.items()))  # Any others are fields of the flow's input.
         if not isinstance(items, LISTS):
             raise DefinitionError(f"{node.function.where} has each=True, but was given a {type(items).__name__}.")
         items = list(items)
@@ -323,7 +337,7 @@ class NodeRunner:
                 self.tasks.check()
                 if step.halted and (node.each == 1 or not self.journal.requests):
                     return
-                own, item = steps[index], replace(visit, inputs={name: items[index]})
+                own, item = steps[index], replace(visit, inputs=visit.inputs | {name: items[index]})
                 try:
                     if (value := self.recall(item, own)) is MISSING:
                         value = await self.do(item, own, span, is_alone=False)

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, Self
 
+from aiservice.flow.fields import field_in
 from aiservice.flow.node_tasks import NodeTasks, Signal, drive
+from aiservice.runtime.values import MISSING
 
 _AHEAD = 64
 """How many chunks a node may be ahead of its fastest reader. Waiting for a slower one could be a deadlock."""
@@ -16,8 +18,8 @@ class Pipe:
         self.claims: list[Claim] = []
         self.signal = Signal(tasks)
 
-    def claim(self) -> "Claim":
-        self.claims.append(claim := Claim(self))
+    def claim(self, field: str | None = None) -> "Claim":
+        self.claims.append(claim := Claim(self, field))
         return claim
 
     async def put(self, chunk: Any) -> bool:
@@ -39,8 +41,12 @@ class Pipe:
 class Claim:
     """An edge's interest in a pipe. Until its node reads, it wants all that there is."""
 
-    def __init__(self, pipe: Pipe) -> None:
-        self.pipe, self.position = pipe, math.inf
+    def __init__(self, pipe: Pipe, field: str | None) -> None:
+        """With `field`, its node reads just that of each chunk."""
+        self.pipe, self.field, self.position = pipe, field, math.inf
+
+    def reader(self, pause: Callable[[], Exception]) -> "ChunkReader":
+        return (_FieldReader if self.field else ChunkReader)(self, pause)
 
     def move(self, position: float) -> None:
         self.position = position
@@ -76,3 +82,10 @@ class ChunkReader:
             return drive(self.__anext__())
         except StopAsyncIteration:
             raise StopIteration from None
+
+
+class _FieldReader(ChunkReader):
+    async def __anext__(self) -> Any:
+        while (found := field_in(await super().__anext__(), self._claim.field or "")) is MISSING:
+            pass
+        return found

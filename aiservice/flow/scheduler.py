@@ -13,8 +13,7 @@ These hold for every run:
 import asyncio
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from contextvars import copy_context
 from enum import Enum
 from functools import partial
@@ -26,6 +25,7 @@ from aiservice.core.events import NodeEnd, NodeStart, Route
 from aiservice.core.usage import total
 from aiservice.flow import breakpoints
 from aiservice.flow.compiler import CompiledGraph
+from aiservice.flow.fields import nested
 from aiservice.flow.joins import JoinTracker, NodeVisit, order
 from aiservice.flow.node_runner import NodeRunner
 from aiservice.flow.node_tasks import NodeTasks, drive
@@ -65,11 +65,14 @@ class Scheduler:
         self._for_workers: deque[NodeVisit] = deque()
         self._is_worker_coming, self._taken = False, 0
         self._links = [each.events.channel for each in run.lineage() if each.events.channel]
-        self._streams_out = plan.ends_once and not (plan.ending or watch) and self._run.events.chunks is not None
+        can_stream = (plan.ends_once or plan.names_output) and not (plan.ending or watch)
+        self._streams_out = can_stream and self._run.events.chunks is not None
+        self._input: Any = None
         self._streamed: NodeVisit | None = None
         self._only_streaming: set[NodeVisit] = set()
 
     async def run(self, input: Any) -> Any:
+        self._input = input
         self._runner.check_finished(self._plan.nodes)
         self._hand_out([self._joins.visit(self._plan.nodes[START], {"value": input}, "", -1, {})], None)
         await self._node_tasks.finish()
@@ -81,19 +84,23 @@ class Scheduler:
             raise DefinitionError(f"The flow {self._run.call.name} ended without reaching END. It stopped {stops}.")
         value = self._plan.ending(self._run.transcript.state) if self._plan.ending else self._ends()
         first, *more = self._joins.ends
-        if not self._watch and (self._streamed is None or more):
+        is_given = self._streams_out if self._plan.names_output else self._streamed and not more
+        if not (self._watch or is_given):
             self._run.events.emit_output(
                 first.chunks[:] if self._streams_out and first.chunks is not None and not more else [value]
             )
         return value
 
     def _ends(self) -> Any:
-        """The value that reached END or, if several nodes' did, a dict of them by name."""
+        """The value that reached END or, if several nodes' did, a dict of them by name or by field."""
         values: dict[str, list[Any]] = {}
         for each in sorted(self._joins.ends, key=order):
-            values.setdefault(each.edge.source.name, []).append(each.value)
-        names = [edge.source.name for edge in self._plan.nodes[END].inputs if edge.source.name in values]
+            values.setdefault(each.edge.output_field or each.edge.source.name, []).append(each.value)
+        declared = (edge.output_field or edge.source.name for edge in self._plan.nodes[END].inputs)
+        names = [name for name in declared if name in values]
         result = {name: values[name][0] if len(values[name]) == 1 else values[name] for name in names}
+        if self._plan.names_output:
+            return nested(result)
         return result if len(result) > 1 or not self._plan.ends_once else result[names[0]]
 
     # Where visits run.
@@ -183,6 +190,9 @@ class Scheduler:
             if edges and node.conditions:
                 edges = await self._route(visit, step, value)
             values = [(edge, self._passed(visit, edge, value)) for edge in edges if edge not in visit.sent]
+            for edge in visit.sent:
+                if edge.field:  # Its reader has passed over the chunks that lack the field, which must not be all.
+                    edge.carried(value, visit.chunks)
         except Exception as error:
             if not step.halted:
                 runner.fail(error, node)
@@ -206,6 +216,8 @@ class Scheduler:
             return await runner.begin(visit, step)
         if run.step.halted and not runner.journal.requests:  # Another branch has stopped at a safe point.
             raise runner.pause(step)
+        if visit.node.function.from_input:
+            visit.inputs |= visit.node.function.values_in(self._input)
         if (visit.node.pauses_before or runner.journal.past.asked) and not await breakpoints.before(
             runner, visit, step
         ):
@@ -248,12 +260,12 @@ class Scheduler:
         return [edge for edge in live if edge.form == "stream" or (edge.target.name == END and self._is_output(visit))]
 
     def _is_output(self, visit: NodeVisit) -> bool:
-        """Whether nothing else can reach END, so that its chunks are the flow's."""
+        """Whether its chunks are the flow's: each says which field it is of, or nothing else can reach END."""
         others = self._joins.unfinished - len(self._only_streaming) - 1 + len(self._joins.ends)
         is_last = len(self._plan.nodes[END].inputs) == 1 or (len(visit.node.outputs) == 1 and others <= 0)
-        return self._streams_out and is_last
+        return self._streams_out and (is_last or self._plan.names_output)
 
-    def open_stream(self, visit: NodeVisit, pipe: Pipe) -> bool:
+    def open_stream(self, visit: NodeVisit, pipe: Pipe) -> None:
         live = self.live_edges(visit)
         visit.sent = [edge for edge in live if edge.target.name != END]
         later = [edge for edge in visit.node.outputs if edge not in visit.sent]
@@ -261,15 +273,19 @@ class Scheduler:
             pipe.claim()
         else:
             self._only_streaming.add(visit)
-        if is_output := len(live) > len(visit.sent) and self._streamed is None:
-            self._streamed = visit
-        self._hand_out(self._joins.send(visit, [(edge, pipe.claim()) for edge in visit.sent], later), None)
-        return is_output
+        if self._plan.names_output or self._streamed is None:
+            visit.shown = [edge for edge in live if edge.target.name == END]
+            self._streamed = visit if visit.shown else self._streamed
+        self._hand_out(self._joins.send(visit, [(edge, pipe.claim(edge.field)) for edge in visit.sent], later), None)
 
     def _passed(self, visit: NodeVisit, edge: Edge, value: Any) -> Any:
         chunks = visit.chunks
         if edge.field:
-            chunks, value = None, _field(value, edge)
+            value, chunks = edge.carried(value, chunks)
+        if edge.target.name == END:
+            if edge.output_field and self._streams_out and edge not in visit.shown:
+                self._run.events.emit_output(edge.as_output([value] if chunks is None else chunks))
+            return value, chunks
         if edge.form == "value":
             return "" if chunks == [] and edge.target.function.wants(edge.parameter) is str else value
         if edge.form == "list":
@@ -311,7 +327,8 @@ def _is_branch(edges: list[Edge]) -> bool:
 
 
 def _name(edge: Edge) -> str:
-    return f"{edge.target.name}:{edge.parameter}" if edge.target.is_join else edge.target.name
+    part = edge.output_field or edge.parameter
+    return f"{edge.target.name}:{part}" if edge.target.is_join or edge.output_field else edge.target.name
 
 
 def _chosen(choose: NodeFunction, edges: list[Edge], verdict: Any, plan: CompiledGraph) -> list[Edge]:
@@ -325,10 +342,3 @@ def _chosen(choose: NodeFunction, edges: list[Edge], verdict: Any, plan: Compile
             raise DefinitionError(f"{choose.where} chose {name!r}, {cause}. {did_you_mean(str(name), known)}")
         chosen.append(known[name])
     return chosen
-
-
-def _field(value: Any, edge: Edge) -> Any:
-    assert edge.field
-    with suppress(KeyError, AttributeError):
-        return value[edge.field] if isinstance(value, Mapping) else getattr(value, edge.field)
-    raise DefinitionError(f"The edge {edge} passes the field {edge.field!r}, which this {type(value).__name__} lacks.")

@@ -65,6 +65,8 @@ def _plan_join(join: Node, fork: Node) -> None:
     after = reached([join], lambda node: [edge.target for edge in node.outputs if edge.target in between])
     for edge in join.inputs:
         edge.is_feedback = edge.source in after
+        if edge.only_orders and edge.is_feedback:
+            raise DefinitionError(f"The edge {edge} orders {join.name} after a node that it leads to. Remove it.")
 
 
 def _check_alternatives(join: Node, forks: dict[Node, Node]) -> None:

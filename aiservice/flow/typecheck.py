@@ -73,13 +73,25 @@ def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
     return dict if is_typeddict(hint) else get_origin(hint) or hint, get_args(hint)
 
 
-def field_of(hint: Any, name: str) -> Any:
-    """The type of a value's field, or None if it cannot have one."""
-    found = [_field_of(each, name) for each in members(hint)]
-    return Union[tuple(known)] if (known := [each for each in found if each is not None]) else None  # noqa: UP007
+def any_of(hints: abc.Collection[Any]) -> Any:
+    return Any if Any in hints else Union[tuple(hints)]  # noqa: UP007
 
 
-def _field_of(hint: Any, name: str) -> Any:
+def field_of(hint: Any, path: str) -> Any:
+    """The type of the field at that path, or None if a value cannot have one."""
+    known = [found for each in members(hint) if (found := _field_of(each, path)) is not None]
+    return Union[tuple(known)] if known else None  # noqa: UP007
+
+
+def _field_of(hint: Any, path: str) -> Any:
+    name, _, rest = path.partition(".")
+    first = _own_field(hint, name)
+    if rest and first is not None and (inner := field_of(first, rest)) is not None:
+        return inner
+    return _own_field(hint, path) if rest else first
+
+
+def _own_field(hint: Any, name: str) -> Any:
     kind, arguments = _parts(hint)
     if hint is Any or not isinstance(kind, type):
         return Any
