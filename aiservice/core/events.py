@@ -205,6 +205,13 @@ class ToolStart(Event, type="tool_start", group="action"):
     call: ToolCall
 
 
+class ToolProgress(Event, type="tool_progress", group="action"):
+    """A tool that is a generator has yielded this, and works on."""
+
+    call: ToolCall
+    data: Any = None
+
+
 class ToolResult(Event, type="tool_result", group="action"):
     """A call has ended."""
 
@@ -238,6 +245,13 @@ class ServerToolResult(Event, type="server_tool_result", group="action"):
 
     content: Any
     """In the vendor's own form."""
+    id: str
+
+
+class Narration(Event, type="narration", group="content"):
+    """A tool call has followed the block of text with this id. So a ReAct agent said it on its way to the answer."""
+
+    text: str
     id: str
 
 
