@@ -50,6 +50,8 @@ class Channel(Generic[T]):
     """Besides batches and thread calls, the queue carries futures and marks that say the reader has caught up."""
 
     _value: T
+    unfinished: tuple[Callable[[], object], ...] = ()
+    """Each closes what the work has begun on the reader's thread. That thread calls those that are left at the end."""
 
     def __init__(self, reading: Reading, sync: bool) -> None:
         self.reading, self.sync = reading, sync
@@ -164,6 +166,7 @@ class Channel(Generic[T]):
                 item = self._queue.get()
                 if item is None:
                     self._queue.put(None)  # For any other thread that waits.
+                    self._close_unfinished()
                 if item is None or isinstance(item, list):
                     return item
                 if isinstance(item, ThreadCall):
@@ -232,6 +235,12 @@ class Channel(Generic[T]):
         if self.sync and not (needed or self.finished):
             with suppress(Empty):
                 self._ended.put(self._ended.get(timeout=timeout))
+        self._close_unfinished()
+
+    def _close_unfinished(self) -> None:
+        while self.unfinished and self.finished and self.reader_thread == threading.get_ident():
+            close, self.unfinished = self.unfinished[0], self.unfinished[1:]
+            close()
 
     async def astop(self) -> None:
         self.cancel()
