@@ -1,5 +1,6 @@
 """Prompt templates: Jinja in a sandbox, loaded only for a text that uses its syntax."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from datetime import date, datetime
@@ -36,6 +37,10 @@ class Template:
         if any(mark in source for mark in ("{{", "{%", "{#")):
             self._compile(environment or _environment())
 
+    @property
+    def is_plain(self) -> bool:
+        return self._compiled is None
+
     def _compile(self, environment: "jinja2.Environment") -> None:
         from jinja2 import TemplateSyntaxError, meta
 
@@ -64,6 +69,11 @@ class Template:
             return self._compiled.render({**built_in, **values})
         except (TemplateError, PydanticSerializationError) as error:
             raise DefinitionError(f"{self._where}: the template cannot be filled: {error}") from None
+
+
+def literal(text: str) -> str:
+    """The source of a template that gives just this text."""
+    return re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
 
 
 @cache

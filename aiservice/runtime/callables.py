@@ -94,6 +94,12 @@ class CallableSpec:
         """Whether it must be called as a plain function. A decorator may check rights, so it is never passed over."""
         return self.function is not self.runnable
 
+    @property
+    def is_described_by_template(self) -> bool:
+        """Whether its docstring is an agent's description, and not a wrapper's own."""
+        runnable, docstring = self.runnable, without_partial(self.function).__doc__
+        return bool(runnable and runnable.describes_by_template and docstring == runnable.__doc__)
+
     @cached_property
     def returns(self) -> ReturnType:
         function = self.function

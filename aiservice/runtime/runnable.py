@@ -61,6 +61,10 @@ class Runnable:
     is_answered_by_model = False
     answers_in_text = False
     """Whether its own text events are its answer."""
+    narrates = False
+    """Some of those events turn out to be narration, so only its value is known to be the answer."""
+    describes_by_template = False
+    """Its docstring is a template over the arguments of the call that offers it to a model."""
     guarded: Collection[str] = ()
     """The arguments that are stored only as input guardrails leave them, in the message that they make."""
     was: Sequence[str] = ()
