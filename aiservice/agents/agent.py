@@ -56,7 +56,7 @@ class Agent(RunnableObject[T], PlannedRunnable):
     """
 
     answerer: Any = None
-    takes_anything = True
+    takes_anything = describes_by_template = True
     kept_from_tools = ("session",)  # As a tool, it is passed only the request.
 
     def __init__(
@@ -71,7 +71,8 @@ class Agent(RunnableObject[T], PlannedRunnable):
         """
         Args:
             instructions: The system message. It is a template, whose variables are passed by keyword.
-            description: What it is for, as a tool or as a member of a team.
+            description: What it is for, as a tool or as a member of a team. It is a template too, over the
+                arguments of the call that has it as one.
         """
         self.where = where = f"{type(self).__name__} {name}"
         if not isinstance(name, str) or not name.strip() or not isinstance(instructions, str):
@@ -95,6 +96,7 @@ class Agent(RunnableObject[T], PlannedRunnable):
         )
         shown = Template(self.instructions, where).names | toolbox.shown_arguments
         needs = toolbox.needs | trusted_by(keywords, memory, where)
+        needs |= Template(self.description or "", where).names - {*BUILT_IN}
         if "input" in shown | needs:
             raise DefinitionError(
                 f"{where}: 'input' is the message itself. Give the template's or Injected value another name."

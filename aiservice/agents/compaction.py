@@ -76,7 +76,7 @@ class Compaction:
                 f"{where}: context_window= is a number of tokens from {_SMALLEST_WINDOW} up, or None."
             )
         self.window = window
-        self.tool = BoundTool(self.read_result, {"idempotent": True})
+        self.tool = BoundTool(self.read_result, {"idempotent": True, "always_visible": True})
 
     async def read_result(self, id: str, offset: int = 0) -> str:
         """Read on in a tool's result that was too large to be shown whole.

@@ -21,6 +21,7 @@ from aiservice.runtime.callables import wrapping
 from aiservice.runtime.context import this_run
 from aiservice.runtime.frames import hidden
 from aiservice.service.decorators import rereadable
+from aiservice.tools.declare import tool
 
 _NOT_FOR_ASSISTANTS = {
     "parser",
@@ -77,5 +78,6 @@ def _task_tool(roster: Roster) -> Callable[..., Any]:
         with hidden() if any(isinstance(each, OutputGuard) for each in this_run().interceptors) else nullcontext():
             return (await roster[agent].report(request)).text
 
-    task.__doc__, task.__annotations__["agent"] = prompts.DELEGATE + str(roster), roster.choice()
-    return wrapping(task, *(member.function for member in roster.values()), needs=roster.trusted_names)
+    task.__annotations__["agent"] = roster.choice()
+    wrapping(task, *(member.function for member in roster.values()), needs=roster.trusted_names)
+    return tool(task, **roster.tool_options(prompts.DELEGATE, roster))

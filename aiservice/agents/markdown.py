@@ -1,7 +1,6 @@
 """Agents from Markdown files: a YAML head between two lines of `---`, and then the instructions."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from aiservice.chat.model import ChatModel
 from aiservice.core.errors import DefinitionError
 from aiservice.registry import Registry
 from aiservice.service.wiring import resolved
+from aiservice.templates import literal
 from aiservice.yaml_text import YamlMapping
 
 
@@ -37,9 +37,9 @@ def load_agent(
             tools.append(Skills(*(file.parent / each for each in folders)))
         key = "model"
         model = resolved({key: head.text(key)}, registry, "it")[key] if head.text(key) else model
-        instructions = re.sub(r"\{(?=[{%#])", "{{ '{' }}", body)  # The file's text is no template.
-        given = added_up({"tools": tools, "description": head.text("description")}, keywords)
-        return Agent(head.text("name", file.stem), model, instructions, **given)
+        # The file's text is no template.
+        given = added_up({"tools": tools, "description": literal(head.text("description"))}, keywords)
+        return Agent(head.text("name", file.stem), model, literal(body), **given)
     except DefinitionError as error:
         raise head.error(key, str(error).removeprefix("it: ")) from None
 

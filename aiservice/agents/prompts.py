@@ -26,7 +26,9 @@ EARLIER_STEPS = "\n\nYour earlier steps on this task, summarised:\n{summary}"
 CURRENT_PLAN = "\n\nYour plan:\n{plan}"
 MORE = "\n[Characters {start} to {end} of {size}. For more, call read_result with id {id!r} and an offset.]"
 
-DELEGATE = "Hand a self-contained part of the task to an assistant, who sees nothing but your request. They are:\n"
+DELEGATE = (
+    "Hand a self-contained part of the task to an assistant, who sees nothing but your request. They are:\n{roster}"
+)
 GENERAL = "Has your tools. For long searches, and other work of which you need only the outcome."
 SKILLS = "You have skills: instructions for kinds of task. Before such a task, read its skill with load_skill.\n"
 MANY_SKILLS = "You have {count} skills: instructions for kinds of task. Before a task, look with search_skills."

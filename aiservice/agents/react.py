@@ -26,6 +26,8 @@ _LONGEST_CIRCLE = 4
 class ReActAgent(Agent[T]):
     """An agent that says what it needs before it acts, and is stopped when it goes in circles."""
 
+    narrates = True
+
     def __init__(
         self,
         name: str,
@@ -54,7 +56,7 @@ class ReActAgent(Agent[T]):
         super().__init__(name, model, instructions, description, output, **given)
 
 
-@tool(idempotent=True)
+@tool(idempotent=True, always_visible=True)
 async def ask_user(question: str) -> str:
     """Ask the user for something that you need and cannot find out yourself."""
     return ask(question)

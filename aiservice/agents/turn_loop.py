@@ -2,7 +2,10 @@
 
 import asyncio
 import inspect
+import math
+import time
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any, Literal, get_args
 
 from aiservice.agents.inbox import Inbox, Note, Turn
@@ -54,6 +57,8 @@ class TurnLoop:
         self._options, self._name = agent.options, inbox
         self._whose = digest(arguments)  # Or one user's items would be handled in another's session.
         self._stop: When | None = None
+        self._idle_seconds, self._idle_since = 0.0, 0.0
+        """How long it may be idle, once it has been told to stop then, and from when that counts."""
         self._running: Run[Any] | None = None
         self._is_preempted = False
         self._news: asyncio.Future[None] | None = None
@@ -83,14 +88,20 @@ class TurnLoop:
         await self._inbox().add(note)
         self._wake()
 
-    def stop(self, when: When = "turn") -> None:
+    def stop(self, when: When = "turn", *, after: float | timedelta = 0) -> None:
         """End `run`, from any thread and also beforehand. A turn that is stopped midway goes on in the next run.
 
         Args:
             when: Once the inbox is empty; after this turn; at a safe point; or at once.
+            after: With "idle", the seconds for which it first waits for more. Each new item starts them again.
         """
         if when not in (order := get_args(When)):
             raise DefinitionError(f"stop({when!r}): choose from {', '.join(order)}.")
+        seconds = after.total_seconds() if isinstance(after, timedelta) else after
+        if not (isinstance(seconds, int | float) and seconds >= 0) or (seconds and when != "idle"):
+            raise DefinitionError('stop(): after= takes seconds or a timedelta, as in stop("idle", after=30).')
+        if when == "idle":
+            self._idle_seconds, self._idle_since = seconds, time.monotonic()
         self._stop = max(when, self._stop or when, key=order.index)
         self._pass_stop_on()
         self._wake()
@@ -134,23 +145,30 @@ class TurnLoop:
                 await lease.release()
 
     async def _take_turns(self, inbox: Inbox) -> list[Any]:
+        self._idle_since = time.monotonic()
         try:
             while self._stop in (None, "idle"):
                 self._news = asyncio.get_running_loop().create_future()
-                is_last_look = self._stop == "idle"
+                is_last_look, waiting = self._idle_seconds_left() <= 0, len(inbox.waiting)
                 await inbox.read_on()
+                if len(inbox.waiting) > waiting:  # Even if `pick` leaves it for later.
+                    self._idle_since, is_last_look = time.monotonic(), is_last_look and not self._idle_seconds
                 known = set(inbox.urgent)
                 if id := await self._next_turn(inbox):
                     await self._take(inbox, id, known)
+                    self._idle_since = time.monotonic()
                     continue
                 await inbox.tidy()
                 if is_last_look:
                     break
-                await asyncio.wait([self._news], timeout=0 if self._stop else _POLL_SECONDS)
+                await asyncio.wait([self._news], timeout=min(self._idle_seconds_left(), _POLL_SECONDS))
             await inbox.read_on()
             return self._items(inbox.unhandled)
         finally:
             self._stop = self._news = None
+
+    def _idle_seconds_left(self) -> float:
+        return self._idle_since + self._idle_seconds - time.monotonic() if self._stop == "idle" else math.inf
 
     async def _next_turn(self, inbox: Inbox) -> str | None:
         """What has pre-empted goes first, then the turns that were stopped, the last of them first, then the rest."""

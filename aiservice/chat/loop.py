@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias
 
 from aiservice.chat.interceptors.tool_search import ToolSearch
@@ -21,10 +21,10 @@ from aiservice.core.errors import (
     TruncatedError,
     did_you_mean,
 )
-from aiservice.core.events import Fix, Refusal, Retry
+from aiservice.core.events import Event, Fix, Narration, Refusal, Retry, TextEnd
 from aiservice.core.jsontext import as_text, encode
 from aiservice.core.logprobs import TokenLogprob
-from aiservice.core.messages import Message, ToolCall, with_instruction, written_arguments
+from aiservice.core.messages import Message, Text, ToolCall, with_instruction, written_arguments
 from aiservice.core.model import ModelReply, Provider, Request, Settings
 from aiservice.core.usage import total
 from aiservice.memory.shortening import halved
@@ -40,6 +40,7 @@ from aiservice.runtime.journal.records import StepFormat, StepRecord
 from aiservice.runtime.journal.steps import DurableStep
 from aiservice.runtime.values import MISSING
 from aiservice.tools.callback import Callback
+from aiservice.tools.prompts import NEW_INSTRUCTIONS
 from aiservice.tools.round import ToolOutcome, ToolRunner
 from aiservice.tools.toolbox import RunTools
 
@@ -81,6 +82,8 @@ class LoopConfig:
     auto_tool_call: bool = True
     reports_unfinished: bool = False
     """A cut-off or a refusal only shows in `finish_reason`, and does not raise."""
+    narrates: bool = False
+    """Text that a tool call follows is marked as narration."""
 
 
 class Loop:
@@ -91,10 +94,9 @@ class Loop:
     ) -> None:
         self.tools_ran, self._said = False, run.transcript
         self._run, self._overrides, self._config, self._run_tools = run, overrides, config, run_tools
-        if config.tool_search is not None and len(run_tools.tools) > config.tool_search:
-            run.interceptors.insert(0, ToolSearch.add_to(run_tools))
+        self._search: ToolSearch | None = None
+        self._equip()
         self._output: Output | None = run.events.chunks if isinstance(run.events.chunks, Items) else config.output
-        self._tools = ToolRunner(run, run_tools.tools, config.on_tool_error)
         self._model, self._models = model, model.candidates
         self._system: list[Message] = []
         self._history: Turns = []
@@ -108,6 +110,15 @@ class Loop:
         self._first_round = True
         self._use(0)
 
+    def _equip(self) -> None:
+        run, config, run_tools = self._run, self._config, self._run_tools
+        if self._search:
+            run.interceptors.remove(self._search)
+        if self._search or (config.tool_search is not None and len(run_tools.tools) > config.tool_search):
+            self._search = ToolSearch(run_tools)
+            run.interceptors.insert(0, self._search)
+        self._tools = ToolRunner(run, run_tools.tools, config.on_tool_error)
+
     def _use(self, position: int) -> None:
         """Go on with this one of the models, for the rest of the turn."""
         self._position = position
@@ -117,7 +128,8 @@ class Loop:
         self._strategy = Strategy(output.schema if output else None, self._provider, run_tools.schemas)
         if self._run.events.chunks:
             self._run.events.chunks.answer_tool = self._strategy.tool_name
-        check_tool_choice(self._settings.get("tool_choice"), run_tools.tools, self._run.call.name)
+        if self._first_round:  # It forces only that round's call, and a toolset may withdraw the tool afterwards.
+            check_tool_choice(self._settings.get("tool_choice"), run_tools.tools, self._run.call.name)
 
     async def answer(self, system: list[Message], history: Turns, running: Sequence[Message]) -> Any:
         run, config = self._run, self._config
@@ -162,6 +174,8 @@ class Loop:
             run.events.emit_repair(self._fixes, run.origin)
             self._fixes = []
         if not stored:
+            if self._config.narrates and (calls_tools or reply.finish_reason == "continue"):
+                self._mark_narration()
             if run.journal:
                 record = _ModelRecord(message=reply.message, finish_reason=reply.finish_reason, logprobs=reply.logprobs)
                 record["rejected"] = self._rejected > rejected
@@ -173,6 +187,14 @@ class Loop:
                     await step.finish(record)
             await run.safe_point("model")
         return await self._use_tools(replayed=stored is not None) if calls_tools else value
+
+    def _mark_narration(self) -> None:
+        run = self._run
+        own = (event for event in reversed(run.events.log) if event.run_id == run.id)
+        step = [*takewhile(lambda event: event.step == run.origin.step, own)]
+        marks: list[Event] = [Narration(end.text, end.id, origin=run.origin) for end in step if type(end) is TextEnd]
+        if marks:
+            run.events.emit(marks[::-1])
 
     async def _ask(self, step: str) -> None:
         run, run_tools = self._run, self._run_tools
@@ -319,7 +341,18 @@ class Loop:
             has_failed = any(outcome.told().is_error and not outcome.is_direct for outcome in outcomes)
             if not has_failed or self._is_format_1 or (direct.tool and direct.tool.ends_turn):
                 return self._direct(direct)
+        if self._run_tools.ask_again:
+            await self._renew_tools()
         return MISSING
+
+    async def _renew_tools(self) -> None:
+        """New instructions follow the round's last result, so that all before it stays in vendors' caches."""
+        self._run_tools, added = await self._run_tools.renewed()
+        if added:
+            last, text = self._sent[-1], NEW_INSTRUCTIONS.format(instructions="\n\n".join(added))
+            self._sent[-1] = replace(last, parts=(*last.parts, Text(text)))
+        self._equip()
+        self._use(self._position)
 
     def _stop_if_stuck(self, outcomes: list[ToolOutcome], replayed: bool) -> None:
         if not all(outcome.is_invalid for outcome in outcomes):

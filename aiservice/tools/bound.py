@@ -17,7 +17,7 @@ from aiservice.core.messages import Message, ToolCall, exact_arguments
 from aiservice.core.model import Schema
 from aiservice.core.threads import within
 from aiservice.runtime.call import OPTIONS
-from aiservice.runtime.callables import describe, fixed_keywords, is_async, name_of
+from aiservice.runtime.callables import describe, fixed_keywords, is_async, is_generator, layers, name_of
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.execute import execute
 from aiservice.runtime.runnable import former_names
@@ -31,6 +31,7 @@ from aiservice.tools.approval import Approval
 from aiservice.tools.arguments import Arguments
 from aiservice.tools.callback import inject, takes_call
 from aiservice.tools.declare import Tool, ToolOptions
+from aiservice.tools.generators import Progress
 from aiservice.tools.sharing import live_objects
 
 
@@ -54,6 +55,8 @@ class BoundTool:
         self.was = [*map(legal_name, former_names(options.get("was", ()), signature.where))]
         self.was += spec.runnable.was if spec.runnable else []
         self.parallel = options.get("parallel", spec.is_async or is_async(inspect.unwrap(function)))
+        callables: list[Any] = [*layers(function), type(function).__call__]
+        self.yields = spec.is_wrapped and any(map(is_generator, callables))
 
         fixed = [*fixed_keywords(function), *(spec.runnable.kept_from_tools if spec.runnable else ())]
         self.needs = spec.trusted.difference(fixed)
@@ -70,6 +73,8 @@ class BoundTool:
         self._arguments = None if self._takes_dict else Arguments(signature, hidden, documented)
         self.calls_users = self._arguments is not None and self._arguments.calls_users
         self.template = Template(options["description"], signature.where) if "description" in options else None
+        if spec.is_described_by_template and not (self.template or written):
+            self.template = Template(description, signature.where)
         if written:
             self.schema = Schema(name, written.description, {"type": "object", **written.schema})
         elif self._arguments:
@@ -93,7 +98,7 @@ class BoundTool:
         """What the model is shown in this run. Raises if an injected value has no trusted source."""
         if self._injected:
             inject(self.signature, self._injected, run)
-        if self.template is None or not self.template.names:
+        if self.template is None or self.template.is_plain:
             return self.schema
         return replace(self.schema, description=self.template.render(run.call.arguments))
 
@@ -131,11 +136,17 @@ class BoundTool:
             return set()
         return live_objects(inject(self.signature, self._injected, run).values())
 
-    async def run(self, run: RunContext, call: ToolCall, values: dict[str, Any]) -> Returned:
+    async def run(self, run: RunContext, call: ToolCall, values: dict[str, Any], is_quiet: bool) -> Returned:
+        """With `is_quiet`, what a generator yields is not reported."""
         args, kwargs = self.signature.arrange(values)
         timeout = self.options.get("timeout")
         if not self.spec.is_wrapped:
             value = self._run_nested(run, args, kwargs)
+        elif self.yields:
+            progress, start = Progress(run, call, is_quiet), partial(self.function, *args, **kwargs)
+            value = await progress.outcome(
+                start, partial(self._returned, call), self.spec.is_async, self.parallel, timeout
+            )
         elif self.spec.is_async:
             value = self.function(*args, **kwargs)
         else:

@@ -35,6 +35,8 @@ class ToolOptions(TypedDict, total=False):
     """Whether it may run alongside other calls. By default async tools do, and sync ones take turns."""
     timeout: float
     """Seconds, after which the model is told that it timed out."""
+    always_visible: bool
+    """The model is shown it beside the tool search, and need not find it first."""
     return_direct: bool
     """Its result is the answer, and the model is not asked again."""
     convert: Callable[[Any], object]
@@ -127,6 +129,8 @@ class Offer:
     """Are added to the system message."""
     note: str = ""
     """Instructions that the next turn may not have. They follow the history, which so stays in vendors' caches."""
+    dynamic: bool = False
+    """The toolset is asked again after the next round of tool calls, and its new offer takes this one's place."""
 
 
 @runtime_checkable

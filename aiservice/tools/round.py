@@ -27,6 +27,7 @@ from aiservice.runtime.values import MISSING, holds_secret
 from aiservice.tools import prompts
 from aiservice.tools.bound import BoundTool
 from aiservice.tools.callback import Callback
+from aiservice.tools.sharing import explain_wrong_thread
 
 _MOST_NAMES_TOLD = 128
 
@@ -198,7 +199,12 @@ class ToolRunner:
             if run.journal and not tool.repeatable:
                 await run.journal.start(outcome.step)
             outcome.started, outcome.step.code = True, code_on_this_loop()
-            returned = await tool.run(run, call, given)
+            is_quiet = tool.yields and self._is_checked_first(call)
+            try:
+                returned = await tool.run(run, call, given, is_quiet)
+            except Exception as error:
+                explain_wrong_thread(error, call.name, is_async=tool.spec.is_async)
+                raise
             if run.journal and run.journal.refusal:  # The tool has caught it.
                 raise run.journal.refusal
             return returned.message
@@ -211,6 +217,13 @@ class ToolRunner:
             outcome.message = replace(result, role="tool", tool_call_id=outcome.call.id)
         else:
             outcome.value, outcome.message = result, Message.tool(outcome.call.id, as_text(result))
+
+    def _is_checked_first(self, call: ToolCall) -> bool:
+        """Whether the tool's result is the answer, which an output guardrail may have to pass before anyone sees it."""
+        run = self._run
+        return call.name in run.notes.get(ToolRunner, ()) and any(
+            hasattr(each, "around_tool") for each in run.interceptors
+        )
 
     def _announce(self, outcome: ToolOutcome) -> None:
         if not outcome.announced:

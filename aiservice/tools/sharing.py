@@ -1,5 +1,6 @@
-"""The objects that two tools must not use at once."""
+"""The objects that two tools must not use at once, and those that only one thread may use."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta
@@ -11,6 +12,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, SecretBytes, SecretStr
 
+from aiservice.core.errors import AiServiceError, DefinitionError
+from aiservice.runtime.sync.bridge import is_bridge
+
+_WRONG_THREAD = "SQLite objects created in a thread can only be used in that same thread"
 _DATA = str | bytes | Number | Enum | UUID | date | time | timedelta | PurePath | SecretStr | SecretBytes | None
 
 
@@ -31,3 +36,20 @@ def live_objects(values: Iterable[object]) -> set[int]:
         else:
             live.add(id(value))
     return live
+
+
+def explain_wrong_thread(error: Exception, tool: str, is_async: bool) -> None:
+    """Say what to do if SQLite has refused the tool's thread. Its text is looked for, as ORMs wrap its error."""
+    if isinstance(error, AiServiceError) or _WRONG_THREAD not in str(error):
+        return
+    mend = "open the connection in the tool, or open it with check_same_thread=False."
+    if is_async and is_bridge(asyncio.get_running_loop()):
+        raise DefinitionError(
+            f"The async tool {tool} used an SQLite connection of another thread: a sync call runs async tools on a "
+            "background thread. Make the tool a plain `def`, which runs on the caller's thread. Or await the call, "
+            f"{mend}"
+        ) from error
+    error.add_note(
+        f"The tool {tool} ran on another thread than the one that opened the connection. A sync tool has the caller's "
+        f"thread only in a sync call, without timeout= or parallel=True. Otherwise, {mend}"
+    )

@@ -21,12 +21,15 @@ class Talent(DeclaredToolset):
         tools: Iterable[object] = (),
         when: Callable[..., object] | None = None,
         approval: bool | Callable[..., Any] = False,
+        *,
+        dynamic: bool = False,
     ) -> None:
         """
         Args:
             instructions: A template over the call's arguments. The model gets it as a system message.
             when: Given the user's message and any `Injected` values. By default, always.
             approval: For each of its tools that has no rule of its own.
+            dynamic: `when` is asked again after each round of tool calls, and not just once in a call.
         """
         self.name, where = name, f"Talent {name}"
         if not isinstance(instructions, str):
@@ -34,7 +37,7 @@ class Talent(DeclaredToolset):
         self._instructions = Template(instructions, where)
         self._when = Callback(when, f"{where}: when=", given=1) if when is not None else None
         self._toolbox = Toolbox(tools, where)
-        self._approval = approval
+        self._approval, self._dynamic = approval, dynamic
         self._tools = [each.with_approval(approval) for each in self._toolbox.tools.values()]
         self.trusted_names = self._toolbox.needs.union(*(each.needs for each in (*self._tools, self._when) if each))
         self.argument_templates = [(f"talent {name}", self._instructions), *self._toolbox.templates]
@@ -50,17 +53,19 @@ class Talent(DeclaredToolset):
         """Its tools and instructions for the current call, or none if `when` says no."""
         run = this_run()
         if self._when and not await self._when(run, run.transcript.question):
-            return Offer()
+            return Offer(dynamic=self._dynamic)
         tools: list[object] = [*self._tools, *self._toolbox.server_tools]
         instructions, notes = [self._instructions.render(run.call.arguments)], []
+        is_dynamic = self._dynamic
         for toolset in self._toolbox.toolsets:
             inner = await toolset.offer(arguments)
             offered = Toolbox(inner.tools, f"Talent {self.name}")
             tools += [*(each.with_approval(self._approval) for each in offered.tools.values()), *offered.server_tools]
             instructions.append(inner.instructions)
             notes.append(inner.note)
+            is_dynamic = is_dynamic or inner.dynamic
         # Tools come first in a prompt. So with them, the same instructions cost nothing more in the system message.
         trusted = run.call.runnable.trusted_names if run.call.runnable else set()
         is_steady = not self._when or (bool(tools) and self._instructions.names <= trusted)
         steady, passing = (instructions, notes) if is_steady else ([], instructions + notes)
-        return Offer(tools, "\n\n".join(filter(None, steady)), "\n\n".join(filter(None, passing)))
+        return Offer(tools, "\n\n".join(filter(None, steady)), "\n\n".join(filter(None, passing)), is_dynamic)

@@ -1,19 +1,20 @@
 """Everything that `tools=` takes, as one checked collection."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any
 
 from aiservice.core.errors import DefinitionError
 from aiservice.core.model import Schema
 from aiservice.core.server_tools import ServerTool
 from aiservice.runtime.callables import runnable_of, wrapped_by
-from aiservice.runtime.context import RunContext
+from aiservice.runtime.context import RunContext, this_run
+from aiservice.runtime.frames import FRAME, Frame
 from aiservice.tools.bound import BoundTool
 from aiservice.tools.callback import NotInjectable
-from aiservice.tools.declare import TOOL_MARK, DeclaredToolset, Marked, Tool, Toolset, options_of
+from aiservice.tools.declare import TOOL_MARK, DeclaredToolset, Marked, Offer, Tool, Toolset, options_of
 
 
 @dataclass(slots=True)
@@ -26,6 +27,19 @@ class RunTools:
     server_tools: list[ServerTool]
     notes: list[str] = field(default_factory=list)
     """See `Offer.note`."""
+    ask_again: Callable[[], Awaitable["RunTools"]] | None = None
+    """Gives what the toolsets offer by now, if any of them is dynamic."""
+    offered: Collection[str] = ()
+    """The instructions and notes of the toolsets' last offers, which the model has been told."""
+
+    async def renewed(self) -> tuple["RunTools", list[str]]:
+        """The tools for the next round, and the instructions that are new. What a request begins with is kept."""
+        assert self.ask_again
+        fresh = await self.ask_again()
+        places = {schema.name: place for place, schema in enumerate(self.schemas)}
+        fresh.schemas.sort(key=lambda schema: places.get(schema.name, len(places)))
+        added = [text for text in fresh.offered if text not in self.offered]
+        return replace(fresh, instructions=self.instructions, notes=self.notes), added
 
 
 class Binder:
@@ -78,19 +92,36 @@ class Toolbox:
         return tools
 
     async def equip(self, run: RunContext) -> RunTools:
+        return self._equipped(run, [await self._offer_of(each, run) for each in self.toolsets] if self.toolsets else [])
+
+    async def _offer_of(self, toolset: Toolset, run: RunContext) -> Offer:
+        try:
+            return await toolset.offer(run.trusted_arguments())
+        except NotInjectable as error:
+            if error.name not in self._elsewhere:
+                raise
+            return Offer()
+
+    async def _ask_again(self, frame: Frame | None, offers: list[Offer]) -> RunTools:
+        """In the frame of the first offers, as it may be a team's supervisor who asks, in a run of its own."""
+        token = FRAME.set(frame)
+        try:
+            run, pairs = this_run(), zip(self.toolsets, offers, strict=True)
+            return self._equipped(run, [await self._offer_of(each, run) if old.dynamic else old for each, old in pairs])
+        finally:
+            FRAME.reset(token)
+
+    def _equipped(self, run: RunContext, offers: list[Offer]) -> RunTools:
         tools, run_tools = self.tools, RunTools({}, [], [], self.server_tools)
-        for toolset in self.toolsets:
-            try:
-                offer = await toolset.offer(run.trusted_arguments())
-            except NotInjectable as error:
-                if error.name not in self._elsewhere:
-                    raise
-                continue
+        for offer in offers:
+            if offer.dynamic:
+                run_tools.ask_again = partial(self._ask_again, FRAME.get(), offers)
             served = [item for item in offer.tools if isinstance(item, ServerTool)]
             run_tools.server_tools = [*run_tools.server_tools, *served]
             tools = self._with(tools, [item for item in offer.tools if not isinstance(item, ServerTool)], Binder())
             run_tools.instructions += filter(None, [offer.instructions])
             run_tools.notes += filter(None, [offer.note])
+            run_tools.offered = [*run_tools.instructions, *run_tools.notes]
         for name, each in tools.items():
             try:
                 run_tools.schemas.append(each.offered(run))

@@ -3,13 +3,15 @@ import os
 import subprocess
 import sys
 import threading
+import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aiservice import AiServices, GuardrailError, InProcessStore, options, tool
+from aiservice import AiServices, DefinitionError, GuardrailError, InProcessStore, options, tool
 from aiservice.agents import Agent, TurnLoop
 from tests.fakes import Script, call, echo
 from tests.flow.test_checkpoints import answered
@@ -201,3 +203,38 @@ def test_an_inbox_outlives_a_killed_process(tmp_path):
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == -9
     loop = TurnLoop(worker(lambda item: acted.append(item), url))
     assert (loop.unhandled(), drained(loop), acted) == (["b", "c"], [], ["c"])
+
+
+def test_a_loop_stops_once_it_has_been_idle_for_the_given_time():
+    ended = []
+
+    def on_turn(turn):
+        ended.append(time.monotonic())
+        if len(ended) == 1:
+            threading.Timer(0.05, loop.push, ["second"]).start()
+
+    loop = TurnLoop(worker(lambda item: time.sleep(0.6)), on_turn=on_turn)
+    loop.push("first")
+    loop.stop("idle", after=timedelta(seconds=0.5))
+    assert (loop.run(), len(ended)) == ([], 2)
+    assert time.monotonic() - ended[-1] >= 0.5
+
+
+def test_a_firmer_stop_does_not_wait_for_the_idle_time():
+    async def main():
+        loop = TurnLoop(worker(lambda item: None))
+        for firmer in ("idle", "turn"):
+            loop.stop("idle", after=1000)
+            running = asyncio.create_task(loop.arun())
+            await asyncio.sleep(0.05)
+            assert not running.done()
+            loop.stop(firmer)
+            assert await asyncio.wait_for(running, 10) == []
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(("when", "after"), [("turn", 1), ("idle", -1), ("idle", "1")])
+def test_an_idle_time_that_means_nothing_is_refused(when, after):
+    with pytest.raises(DefinitionError, match="after="):
+        TurnLoop(worker(lambda item: None)).stop(when, after=after)

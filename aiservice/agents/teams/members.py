@@ -21,11 +21,14 @@ from aiservice.runtime.call import Call
 from aiservice.runtime.callables import name_of
 from aiservice.runtime.context import this_run
 from aiservice.runtime.execute import execute
+from aiservice.runtime.frames import enclosing_run
 from aiservice.schema.docstrings import read_docstring
 from aiservice.schema.shapes import legal_name
 from aiservice.service.method import plan_behind
+from aiservice.templates import Template, literal
 from aiservice.tools.arguments import Arguments
 from aiservice.tools.callback import inject
+from aiservice.tools.declare import ToolOptions
 
 
 class MemberArguments:
@@ -62,8 +65,12 @@ class Member:
         self._function = NodeFunction(function, f"{where}: a member")
         self.function, self.name, self._where = function, name_of(function), where
         self.agent: Agent[Any] | None = function if isinstance(function, Agent) else None
-        about = read_docstring(function.__doc__)[0] or (self.agent.instructions[:200] if self.agent else "")
-        self.description = " ".join(about.split())
+        own = read_docstring(function.__doc__)[0]
+        about = own or (self.agent.instructions[:200] if self.agent else "")
+        self._about = " ".join(about.split())
+        is_template = own and self._function.spec.is_described_by_template
+        self.template = Template(self._about if is_template else literal(self._about), f"{where}: {self.name}")
+        """That of its description."""
         self.needs = self._function.needs - {"session"} if self.agent else self._function.needs
         self._parameter = next(iter(self._function.required or self._function.takes), None)
         wanted = self._function.wants(self._parameter)
@@ -77,6 +84,12 @@ class Member:
                 f"({', '.join(f'{name}: {shown(self._function.wants(name))}' for name in self._function.takes)}). "
                 "Give it one `str` parameter, and mark others Injected[...]."
             )
+
+    @property
+    def description(self) -> str:
+        """Within a run, its template is filled from the arguments of that call and of those around it."""
+        run = None if self.template.is_plain else enclosing_run()
+        return self.template.render(run.trusted_arguments()) if run else self._about
 
     def changed(self, output: Any = str, tools: Sequence[object] = ()) -> "Member":
         """The member with that output type and those further tools, as far as it is an agent that can be given them."""
@@ -119,7 +132,6 @@ class Roster(dict[str, Member]):
             if self.setdefault(member.name, member) is not member:
                 raise DefinitionError(f"{where}: two members are named {member.name!r}. Rename one.")
         self.trusted_names = {name for each in self.values() for name in each.needs}
-        self._shown = self.shown(self)
 
     def choice(self, names: Iterable[str] | None = None) -> Any:
         """The type of a member's name."""
@@ -128,5 +140,10 @@ class Roster(dict[str, Member]):
     def shown(self, names: Iterable[str]) -> str:
         return "\n".join(f"- {name}: {self[name].description}".removesuffix(": ") for name in names)
 
+    def tool_options(self, description: str, names: Iterable[str]) -> ToolOptions:
+        """For a tool with which a model picks one of these members. Its description has them as `{roster}`."""
+        lines = (f"- {literal(name)}: {self[name].template.source}".removesuffix(": ") for name in names)
+        return {"description": description.format(roster="\n".join(lines)), "idempotent": True, "always_visible": True}
+
     def __str__(self) -> str:
-        return self._shown
+        return self.shown(self)

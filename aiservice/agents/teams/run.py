@@ -198,7 +198,8 @@ class TeamRun:
             call = member.call_with((await self._ask(asked, member.arguments, "", tools=False, may_answer=False)).value)
         else:
             call = member.call_of(shown, self._media)
-        result = await self._execute(call, may_answer and member.agent is not None and member.agent.output is str)
+        streams = member.agent is not None and member.agent.output is str and not member.agent.narrates
+        result = await self._execute(call, may_answer and streams)
         report = member.report_of(result, is_priced)
         if (text := await recorded(self._run, report.text)) is not report.text:
             report = replace(report, text=text)
@@ -215,8 +216,7 @@ class TeamRun:
         outer, plan, user = self._run, self._plan, Message.user(text, *self._media)
         told = [Message.system(system or prompts.SUPERVISE.format(roster=self.roster))]
         own = [each for each in plan.config.interceptors if not isinstance(each, InputGuard | OutputGuard)]
-        has = self._run_tools
-        run_tools = RunTools({**has.tools}, has.schemas[:], [], has.server_tools) if tools else RunTools({}, [], [], [])
+        run_tools = await self._own_tools() if tools else RunTools({}, [], [], [])
 
         config = replace(plan.config, output=output, retrieval=None)
         settings = plan.settings | outer.call.options.settings
@@ -234,6 +234,11 @@ class TeamRun:
         return await self._execute(
             Call(SUPERVISOR, answer, {"(text)": text}, OutputChunks), may_answer and output is None
         )
+
+    async def _own_tools(self) -> RunTools:
+        """A copy for one call of the supervisor. The instructions that the team began with are in its request."""
+        has, added = await self._run_tools.renewed() if self._run_tools.ask_again else (self._run_tools, [])
+        return replace(has, tools={**has.tools}, schemas=has.schemas[:], instructions=added, notes=[])
 
     async def _execute(self, call: Call[Any], is_answer: bool) -> Result[Any]:
         run = self._run

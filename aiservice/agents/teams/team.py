@@ -83,6 +83,7 @@ class Team(Agent[T]):
         self._protocol, self._adjust, self.max_turns, self._flows = protocol, adjust, max_turns, dict[Any, Flow]()
         self.where = where
         needs = _Needs({*self.roster.trusted_names, *self._flow_for(output).trusted_names} - {"state"})
+        needs.argument_templates = [(f"member {name}", each.template) for name, each in self.roster.items()]
         super().__init__(name, model, instructions, description, output, **added_up(keywords, {"tools": [needs]}))
 
     def _flow_for(self, output: Any) -> Flow:

@@ -22,7 +22,7 @@ class PlannedStep(TypedDict):
     status: Literal["pending", "in_progress", "done"]
 
 
-@tool(idempotent=True, parallel=False)
+@tool(idempotent=True, parallel=False, always_visible=True)
 async def write_plan(steps: list[PlannedStep]) -> str:
     """Make, advance or revise your plan. Give all of its steps each time."""
     run, items = this_run(), tuple(PlanItem(**each) for each in steps)

@@ -56,7 +56,9 @@ class Skills(DeclaredToolset):
             tools, instructions = [self.search_skills, *tools], prompts.MANY_SKILLS.format(count=len(self._skills))
         else:
             instructions = prompts.SKILLS + self._shown(list(self._skills))
-        bound = [BoundTool(each, {"idempotent": True}).with_approval(approval) for each in tools]
+        bound = [
+            BoundTool(each, {"idempotent": True, "always_visible": True}).with_approval(approval) for each in tools
+        ]
         self._offer, self.trusted_names = Offer(bound, instructions), bound[0].needs
 
     def declaration(self) -> object:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import log
@@ -21,12 +21,10 @@ _FOUND_AT_ONCE, _MOST_SHOWN = 8, 32
 class ToolSearch:
     """What is loaded is read from the conversation, so it holds over turns and through a resume."""
 
-    def __init__(self, name: str, known: Collection[str]) -> None:
-        self.name, self._known = name, known
-
-    @classmethod
-    def add_to(cls, run_tools: RunTools) -> "ToolSearch":
-        schemas, name = tuple(run_tools.schemas), _NAME
+    def __init__(self, run_tools: RunTools) -> None:
+        """Adds its tool to those of the run."""
+        self._hidden = {name for name, tool in run_tools.tools.items() if not tool.options.get("always_visible")}
+        schemas, name = tuple(each for each in run_tools.schemas if each.name in self._hidden), _NAME
         while name in run_tools.tools:
             name += "_"
 
@@ -37,7 +35,7 @@ class ToolSearch:
 
         run_tools.tools[name] = tool = BoundTool(search, {"name": name, "idempotent": True})
         run_tools.schemas.insert(0, tool.schema)
-        return cls(name, run_tools.tools)
+        self.name = name
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
         loaded: list[str] = []
@@ -47,12 +45,11 @@ class ToolSearch:
             searches.update(call.id for call in message.tool_calls if call.name == self.name)
             if message.role == "tool" and message.tool_call_id in searches:
                 loaded += reversed(re.findall(r"(?m)^([\w-]+):", message.text))
-        shown = {self.name, request.settings.get("tool_choice"), *list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
-        tools = [each for each in request.tools if each.name in shown or each.name not in self._known]
+        loaded = [name for name in loaded if name in self._hidden]
+        shown = {request.settings.get("tool_choice"), *list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
+        tools = [each for each in request.tools if each.name in shown or each.name not in self._hidden]
         found_at = {name: at for at, name in enumerate(dict.fromkeys(loaded))}
-        tools.sort(
-            key=lambda tool: found_at.get(tool.name, -1) if tool.name != self.name else -2
-        )  # New ones come last.
+        tools.sort(key=lambda tool: found_at.get(tool.name, -1))  # New ones come last.
         return await proceed(replace(request, tools=tools))
 
 
@@ -65,7 +62,7 @@ class ToolIndex:
             _words(" ".join([each.name, each.name, each.description, *each.json.get("properties", ())]))
             for each in schemas
         ]
-        usual = sum(map(len, texts)) / len(texts) or 1
+        usual = sum(map(len, texts)) / (len(texts) or 1) or 1
         self._weights: defaultdict[str, dict[int, float]] = defaultdict(dict)
         for number, words in enumerate(texts):
             for word, times in Counter(words).items():

@@ -30,9 +30,8 @@ def _tools(roster: Roster, others: list[str]) -> list[BoundTool]:
 
     if not others:
         return []
-    hand_off.__doc__ = prompts.HAND_OFF.format(roster=roster.shown(others))
     hand_off.__annotations__["to"] = roster.choice(others)
-    tool = BoundTool(hand_off, {"return_direct": True, "idempotent": True})
+    tool = BoundTool(hand_off, roster.tool_options(prompts.HAND_OFF, others) | {"return_direct": True})
     tool.ends_turn = True
     return [tool]
 

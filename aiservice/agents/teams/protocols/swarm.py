@@ -34,9 +34,8 @@ def adding_tasks(member: Member, roster: Roster, then: Callable[[Teamwork], Team
     async def add_task(task: str, member: str | None = None) -> str:
         return "Added."
 
-    add_task.__doc__ = prompts.ADD_TASK.format(roster=roster)
     add_task.__annotations__["member"] = roster.choice() | None
-    able = member.changed(tools=[BoundTool(add_task, {"idempotent": True})])
+    able = member.changed(tools=[BoundTool(add_task, roster.tool_options(prompts.ADD_TASK, roster))])
 
     async def turn(work: Teamwork) -> Teamwork:
         work, result = await TeamRun.current().turn(able, work)
