@@ -117,7 +117,8 @@ class Terminal(ExitStack):
         return said.lower() in ("y", "yes") or Deny("" if said.lower() in ("n", "no") else said)
 
     def _show(self, endpoint: ServedCallable, call: Call[Any], streams: bool) -> None:
-        said, path = False, endpoint.own_path(call) if streams and endpoint.answers_in_text else None
+        is_live = streams and endpoint.answers_in_text and not endpoint.narrates
+        said, path = False, endpoint.own_path(call) if is_live else None
         call.on_chunks = emit_chunks if streams and endpoint.plan is None else None
         with Run(call) as run:
             for event in run:
@@ -125,7 +126,7 @@ class Terminal(ExitStack):
                     case e.TextDelta(text) | ChunkEvent(str(text)) if event.path == path or type(event) is ChunkEvent:
                         self.write(text)
                         said = True
-                    case e.ThinkingEnd(text):
+                    case e.ThinkingEnd(text) | e.Narration(text):
                         self.note(text.strip(), "dim italic")
                     case e.ToolStart(tool):
                         self.note(f"-> {tool.name}({as_text(tool.arguments)})"[:_LONGEST_NOTE])

@@ -44,6 +44,7 @@ class AgentBackend(Protocol):
     """An agent or a team, as an interface sees it."""
 
     name: str
+    narrates: bool
 
     @property
     def answerer(self) -> Any: ...

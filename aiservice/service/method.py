@@ -32,7 +32,7 @@ class PlannedRunnable(Runnable):
         """Take the plan that was made from those keywords."""
         self.plan, self.form, self.storage = plan, plan.returns.form, plan.storage
         self.memory_parameter = plan.memory.parameter if plan.memory else None
-        self.answers_in_text = plan.returns.output is None
+        self.answers_in_text, self.narrates = plan.returns.output is None, plan.config.narrates
         self.was = former_names(keywords.get("was", ()), self.where)
         self._codec = Codec(self.returns.value, f"{self.where}: its result") if plan.returns.output else None
         self._declared = {name: value for name, value in keywords.items() if name in _BEARING}

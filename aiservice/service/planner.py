@@ -1,7 +1,7 @@
 """Checks an interface against its keywords once, and freezes a plan for each of its stubs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from weakref import finalize
@@ -16,6 +16,7 @@ from aiservice.memory.followers import add_followers
 from aiservice.memory.windows import MessageWindow, Window
 from aiservice.registry import Registry
 from aiservice.runtime.callables import is_async
+from aiservice.runtime.chunks import OutputChunks
 from aiservice.runtime.journal.storage import RunStorage, seconds_to_retain
 from aiservice.service.decorators import MethodKeywords, marks_of
 from aiservice.service.interface import Interface, Stub
@@ -202,6 +203,9 @@ def plan_of(
     retrieval = retrieval_in(keywords, where, resolve_model)
     inner = [*inner, *returns.interceptors]
     config = config_from(keywords, where, returns.output, model.candidates if model else (), inner, retrieval=retrieval)
+    if agent and agent.narrates:
+        config = replace(config, narrates=True)
+        returns = returns if returns.output else replace(returns, chunks=OutputChunks)
     return MethodPlan(
         model, settings_in(keywords), config, prompt, toolbox, returns, storage, memory, can_pause, answerer, name
     )

@@ -245,4 +245,5 @@ def _answer_json(answer: object) -> object:
 
 
 def event_from(data: JsonObject, outer: tuple[str, ...], meta: Mapping[str, Any]) -> Event:
+    meta = {**meta, "narrates": True} if "narrates" in data else meta
     return event_of(data, Origin(data["run_id"], (*outer, *data["path"]), data["step"], meta, data.get("number", 0)))

@@ -95,7 +95,8 @@ class _Reading:
         if not seen:
             raise ResumeError(f"after={self._after} is past the run's last event.")
         result = outcome_of(seen)
-        if channel.reading == "output" and not (given or (self._after and source.runnable.answers_in_text)):
+        was_read = self._after and _is_text_the_answer(source.runnable, seen)
+        if channel.reading == "output" and not (given or was_read):
             is_list = source.runnable.returns.chunk is not None and isinstance(result.value, list)
             channel.put(result.value[:] if is_list else [result.value])
         return result
@@ -129,12 +130,18 @@ def _output(runnable: Runnable, events: list[Event], given: list[Event]) -> list
         kept = {*map(id, without_retracted([*given, *events]))}
         if not all(id(event) in kept for event in given):
             raise ResumeError("The run has begun its answer again, in a new attempt. Attach anew for all of that.")
-    if runnable.answers_in_text:
+    if _is_text_the_answer(runnable, events):
         own = [event for event in without_retracted(events) if type(event) is e.TextDelta and len(event.path) == 1]
         given += own
         return [event.text for event in own]
     given += (chunks := [event for event in without_retracted(events) if type(event) is ChunkEvent])
     return [event.value for event in chunks]
+
+
+def _is_text_the_answer(runnable: Runnable, events: list[Event]) -> bool:
+    """A stub of a server's method does not know whether that narrates, so the server's events say it."""
+    narrates = runnable.narrates or (runnable.server and any(event.meta.get("narrates") for event in events))
+    return runnable.answers_in_text and not narrates
 
 
 def _retracts(event: Event) -> bool:
@@ -147,9 +154,8 @@ def without_retracted(events: list[Event]) -> list[Event]:
         return events
     kept, steps, is_over = [], set[tuple[str, int]](), False
     for event in reversed(events):
-        is_void = (
-            is_over if type(event) is ChunkEvent else event.group == "block" and (event.run_id, event.step) in steps
-        )
+        is_said = event.group == "block" or type(event) is e.Narration
+        is_void = is_over if type(event) is ChunkEvent else is_said and (event.run_id, event.step) in steps
         kept += [] if is_void else [event]
         if _retracts(event):
             is_over = True
