@@ -15,15 +15,16 @@ from acp import schema
 from aiservice.core import events as e
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import RefusalError, ResumeError, TruncatedError
-from aiservice.core.jsontext import JsonObject
+from aiservice.core.jsontext import JsonObject, as_text
 from aiservice.core.messages import Message
 from aiservice.memory.conversation import StoredConversations
 from aiservice.runtime.call import Call
+from aiservice.runtime.values import plain_data
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Caller, public_error
 from aiservice.serve.chats import arguments_for, attachment, chat_call, typed_answer
 from aiservice.serve.redaction import EVERYTHING, RedactedRun
-from aiservice.serve.replies import Asked, Asking, ChatReply, answers_of, run_of
+from aiservice.serve.replies import Asked, Asking, ChatReply, answers_of, is_narration, run_of
 
 _STOP_REASONS: dict[type, Any] = {RefusalError: "refusal", TruncatedError: "max_tokens"}
 _CHOICES = [
@@ -90,7 +91,8 @@ class AcpServer:
         session = self._sessions.setdefault(session_id, _Session(session_id))
         for message in await StoredConversations(self._endpoint.runnable.storage, "").get(session_id).amessages():
             if message.text and message.role != "tool":
-                chunk = schema.UserMessageChunk if message.role == "user" else schema.AgentMessageChunk
+                chunk: Any = schema.UserMessageChunk if message.role == "user" else schema.AgentMessageChunk
+                chunk = schema.AgentThoughtChunk if is_narration(message, self._endpoint.narrates) else chunk
                 await self._editor.session_update(session.id, chunk(content=_text(message.text)))
         return schema.LoadSessionResponse()
 
@@ -184,8 +186,11 @@ class AcpServer:
             case e.ToolStart(call):
                 session.tools.add(call.id)
                 update = schema.ToolCallStart(tool_call_id=call.id, title=call.name, raw_input=call.arguments)
+            case e.ToolProgress(call, data):
+                content: Any = [schema.ContentToolCallContent(content=_text(as_text(plain_data(data))))]
+                update = schema.ToolCallProgress(tool_call_id=call.id, status="in_progress", content=content)
             case e.ToolResult(call):
-                content: Any = [schema.ContentToolCallContent(content=_text(event.text))]
+                content = [schema.ContentToolCallContent(content=_text(event.text))]
                 status: Any = "failed" if event.is_error else "completed"
                 update = schema.ToolCallProgress(tool_call_id=call.id, status=status, content=content)
             case e.PlanEvent(items):

@@ -46,6 +46,8 @@ class AnswerForm:
         self.name, self._runnable, self.plan = name, runnable, plan_behind(runnable)
         self.answers_in_text = answers_in_text
         """Whether its own text events are its answer."""
+        self.narrates = bool(runnable and runnable.narrates)
+        """Some of those turn out to be narration."""
 
     @cached_property
     def adapters(self) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
@@ -177,7 +179,7 @@ class _ToolRun(Runnable):
     def __init__(self, tool: BoundTool, store: Store) -> None:
         name, own = tool.schema.name, tool.signature.parameters
         if is_generator(tool.function):
-            raise DefinitionError(f"{name} is a generator, which no tool can be. Serve it as a flow: chain({name}).")
+            raise DefinitionError(f"{name} is a generator, and only a flow streams its items. Serve chain({name}).")
         keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         # What only a nested call or an approval rule needs is passed if there is one, and is an error there if not.
         needs = [own[each].replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in sorted(tool.needs & own.keys())]

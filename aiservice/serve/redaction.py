@@ -32,7 +32,7 @@ EVERYTHING: tuple[Detail, ...] = get_args(Detail)
 
 DONE, DENIED, FAILED = "Done.", "Denied.", "The tool failed."
 
-_TEXT = e.TextStart, e.TextDelta, e.TextEnd
+_TEXT = e.TextStart, e.TextDelta, e.TextEnd, e.Narration
 _THINKING = e.ThinkingStart, e.ThinkingDelta, e.ThinkingEnd
 _SHOWN_WITH: dict[type[Event], Detail] = {
     **dict.fromkeys(_THINKING, "reasoning"),
@@ -187,6 +187,8 @@ class RedactedRun:
             case e.ToolCallEnd(call=call) if tools:
                 return replace(event, call=ToolCall(call.id, call.name, call.arguments))
             case e.ToolStart(call):
+                return replace(event, call=self._call(call))
+            case e.ToolProgress(call) if tools:
                 return replace(event, call=self._call(call))
             case e.ToolResult(call):
                 shown = self._call(call)

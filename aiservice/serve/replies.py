@@ -44,6 +44,11 @@ class Asking(Event, type="asking", group="lifecycle"):
     asked: list[Asked]
 
 
+def is_narration(message: Message, narrates: bool) -> bool:
+    """Whether a stored message's text is, in the conversation of a method that `narrates` or does not."""
+    return narrates and bool(message.tool_calls)
+
+
 def run_of(asked_id: str) -> str:
     return asked_id.rpartition(":")[0]
 
@@ -88,8 +93,9 @@ class ChatReply:
     def _parts(self, event: Event) -> Iterable[Event]:
         if type(event) not in _BLOCKS:
             return self._others(event)
-        is_text = type(event) in _BLOCKS[:3]
-        if not self.feed.is_answer(event) or (is_text and not self.feed.endpoint.answers_in_text):
+        is_text, form = type(event) in _BLOCKS[:3], self.feed.endpoint
+        # No chat protocol can take text back. So where it may be narration, the answer is said at the end.
+        if not self.feed.is_answer(event) or (is_text and (form.narrates or not form.answers_in_text)):
             return ()
         self._said = self._said or is_text
         if isinstance(event, e.TextStart | e.ThinkingStart):
@@ -102,6 +108,11 @@ class ChatReply:
         match event:
             case ChunkEvent(str(text)):
                 yield from self._say(text)
+            case e.Narration(text, id) if self.feed.is_answer(event):
+                self._blocks[id] = None
+                yield from (e.ThinkingStart(id), e.ThinkingDelta(text, id), e.ThinkingEnd(text, id))
+            case e.ToolProgress(call):
+                yield replace(event, call=replace(call, id=call.key))
             case e.ToolStart(call):
                 yield from self._start(call.key, call.name, call.arguments)
             case e.ToolResult(call) if event.held != "waiting":

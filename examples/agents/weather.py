@@ -1,8 +1,8 @@
-"""A ReAct agent that prints its thoughts and actions as they come."""
+"""A ReAct agent that prints its thoughts and actions as they come, and then its answer."""
 
 import os
 
-from aiservice import TextDelta, ThinkingDelta, ToolResult, ToolStart
+from aiservice import Narration, ResponseEnd, ThinkingEnd, ToolResult, ToolStart
 from aiservice.agents import ReActAgent
 
 
@@ -16,10 +16,11 @@ agent = ReActAgent("forecaster", os.environ.get("AISERVICE_MODEL", "local:tiny")
 if __name__ == "__main__":
     for event in agent.stream("What is the weather in Oslo?"):
         match event:
-            case ThinkingDelta(text) | TextDelta(text):
-                print(text, end="", flush=True)
+            case ThinkingEnd(text) | Narration(text):
+                print(f"thought: {text}")
             case ToolStart(call):
-                print(f"\naction: {call.name}({call.arguments})")
+                print(f"action: {call.name}({call.arguments})")
             case ToolResult():
                 print(f"observation: {event.text}")
-    print()
+            case ResponseEnd(result):
+                print(result.value)

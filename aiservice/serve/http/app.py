@@ -281,7 +281,8 @@ class _Api:
 
     async def chat_messages(self, protocol: str, request: Request, caller: Caller) -> Response:
         messages_of = translations.ui_messages if protocol == "ai-sdk" else translations.ag_ui_messages
-        return json_response([each for turn in await self._chat(request, caller).turns() for each in messages_of(turn)])
+        turns, narrates = await self._chat(request, caller).turns(), self._endpoint(request).narrates
+        return json_response([each for turn in turns for each in messages_of(turn, narrates)])
 
     async def chat_stream(self, protocol: str, request: Request, caller: Caller) -> Response:
         chat = self._kept(self._endpoint(request), None, id := request.path_params["chat"], caller)

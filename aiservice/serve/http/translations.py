@@ -16,7 +16,7 @@ from aiservice.serve.callers import public_error
 from aiservice.serve.http.bodies import QUESTION_TOOL, CompletionsBody
 from aiservice.serve.http.streaming import Translation
 from aiservice.serve.http.wire import error_json
-from aiservice.serve.replies import Asked, Asking, Retracted, Source
+from aiservice.serve.replies import Asked, Asking, Retracted, Source, is_narration
 
 _APPROVAL = {
     "type": "object",
@@ -33,7 +33,7 @@ class Completions(Translation):
     def __init__(self, body: CompletionsBody) -> None:
         self._head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": body.model}
         self._with_usage = (body.stream_options or {}).get("include_usage")
-        self._said = False
+        self._begun: set[str] = set()
 
     def opening(self) -> list[JsonObject]:
         return [self._chunk({"role": "assistant", "content": ""})]
@@ -44,10 +44,11 @@ class Completions(Translation):
                 yield self._chunk({"content": text})
             case e.ThinkingDelta(text):
                 yield self._chunk({"reasoning_content": text})
-            case e.TextStart():
-                if self._said:
-                    yield self._chunk({"content": "\n\n"})
-                self._said = True
+            case e.TextStart() | e.ThinkingStart():
+                field = "content" if type(event) is e.TextStart else "reasoning_content"
+                if field in self._begun:
+                    yield self._chunk({field: "\n\n"})
+                self._begun.add(field)
             case e.ErrorEvent(error):
                 yield error_json(error)
             case Asking():
@@ -58,12 +59,14 @@ class Completions(Translation):
                     yield {**self._chunk({}), "choices": [], "usage": _usage(result.usage)}
 
     def whole(self, events: list[Event]) -> JsonObject:
-        text = "".join(
-            each["choices"][0]["delta"].get("content", "") for event in events[:-1] for each in self.frames(event)
+        deltas = [each["choices"][0]["delta"] for event in events[:-1] for each in self.frames(event)]
+        text, narration = (
+            "".join(each.get(field, "") for each in deltas) for field in ("content", "reasoning_content")
         )
         result = events[-1].result if isinstance(events[-1], e.ResponseEnd) else None
         message = {"role": "assistant", "content": text}
-        message |= {"reasoning_content": result.thinking} if result and result.thinking else {}
+        if reasoning := "\n\n".join(filter(None, [narration, result.thinking if result else ""])):
+            message["reasoning_content"] = reasoning
         choice = {"index": 0, "message": message, "finish_reason": _finish(result.finish_reason if result else "")}
         usage = _usage(result.usage if result else Usage())
         return {**self._head, "object": "chat.completion", "choices": [choice], "usage": usage}
@@ -149,6 +152,8 @@ def _custom(event: Event) -> tuple[str, object] | None:
             return "source", {"title": title, "url": url}
         case e.PlanEvent(items):
             return "plan", [each._asdict() for each in items]
+        case e.ToolProgress(call, data):
+            return "tool_progress", {"toolCallId": call.id, "data": data}
         case e.MediaEvent(media):
             return "file", {"url": media.uri, "mediaType": media.media_type}
         case e.Custom(name, data):
@@ -184,6 +189,8 @@ class UiMessages(Translation):
                 yield {"type": "reset-step"}
             case e.ToolStart(call):
                 yield _tool_input(call.id, call.name, call.arguments)
+            case e.ToolProgress(call, data):
+                yield {"type": "tool-output-available", "toolCallId": call.id, "output": data, "preliminary": True}
             case e.ToolResult(call) if not event.is_error:
                 yield {"type": "tool-output-available", "toolCallId": call.id, "output": event.text}
             case e.ToolResult(call) if event.held == "denied":
@@ -225,21 +232,23 @@ def reply_id(turn_id: str) -> str:
     return f"{turn_id}-reply"
 
 
-def ui_messages(turn: StoredTurn) -> Iterator[JsonObject]:
+def ui_messages(turn: StoredTurn, narrates: bool) -> Iterator[JsonObject]:
     """A stored turn as the AI SDK's client holds it."""
     asked = turn.messages[:1] if turn.messages[0].role == "user" else []
     results = {message.tool_call_id: message for message in turn.messages}
     for message in asked:
-        yield {"id": turn.id, "role": "user", "parts": [*_ui_parts(message, results)]}
+        yield {"id": turn.id, "role": "user", "parts": [*_ui_parts(message, results, narrates)]}
     replies = [message for message in turn.messages if message.role == "assistant"]
-    if parts := [part for message in replies for part in ({"type": "step-start"}, *_ui_parts(message, results))]:
+    steps = ([{"type": "step-start"}, *_ui_parts(message, results, narrates)] for message in replies)
+    if parts := [part for step in steps for part in step]:
         yield {"id": reply_id(turn.id), "role": "assistant", "parts": parts}
 
 
-def _ui_parts(message: Message, results: Mapping[str | None, Message]) -> Iterator[JsonObject]:
+def _ui_parts(message: Message, results: Mapping[str | None, Message], narrates: bool) -> Iterator[JsonObject]:
     for part in message.parts:
         if isinstance(part, Text | Thinking):
-            yield {"type": "text" if isinstance(part, Text) else "reasoning", "text": part.text}
+            is_reply = isinstance(part, Text) and not is_narration(message, narrates)
+            yield {"type": "text" if is_reply else "reasoning", "text": part.text}
         elif isinstance(part, ToolCall):
             call, told = {"type": f"tool-{part.name}", "toolCallId": part.id, "input": part.arguments}, results[part.id]
             state, field = ("output-error", "errorText") if told.is_error else ("output-available", "output")
@@ -248,7 +257,7 @@ def _ui_parts(message: Message, results: Mapping[str | None, Message]) -> Iterat
             yield {"type": "file", "url": part.uri, "mediaType": part.media_type}
 
 
-def ag_ui_messages(turn: StoredTurn) -> Iterator[JsonObject]:
+def ag_ui_messages(turn: StoredTurn, narrates: bool) -> Iterator[JsonObject]:
     """A stored turn as an AG-UI client holds it."""
     for number, message in enumerate(turn.messages):
         id = f"{turn.id}-{number}" if number else turn.id
@@ -257,6 +266,7 @@ def ag_ui_messages(turn: StoredTurn) -> Iterator[JsonObject]:
             for call in message.tool_calls
         ]
         links = {"toolCalls": calls, "toolCallId": message.tool_call_id}
-        yield {"id": id, "role": message.role, "content": message.text} | {
-            name: each for name, each in links.items() if each
-        }
+        if (text := message.text) and is_narration(message, narrates):
+            yield {"id": f"{id}-narration", "role": "reasoning", "content": text}
+            text = ""
+        yield {"id": id, "role": message.role, "content": text} | {name: each for name, each in links.items() if each}

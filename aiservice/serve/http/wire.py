@@ -48,6 +48,8 @@ def event_json(feed: RedactedRun, event: Event) -> JsonObject:
     head = {"type": event.type, "run_id": run_id, "path": path, "step": step}
     if event.origin.number:
         head["number"] = event.number
+    if feed.endpoint.narrates and feed.is_answer(event):
+        head["narrates"] = True
     match event:
         case e.TextDelta(text, id):
             return {**head, "text": text, "id": id}

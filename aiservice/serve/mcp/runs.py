@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from pydantic.alias_generators import to_snake
 
 from aiservice.core.errors import Paused
-from aiservice.core.events import Custom
+from aiservice.core.events import Custom, Narration, ToolProgress
 from aiservice.core.jsontext import JsonObject, as_text, mend_surrogates
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.result import Result
@@ -30,6 +30,7 @@ class OpenForm(NamedTuple):
     reading: FormReader
 
 
+_NUDGE = 0.001  # A message alone must move the progress too, but not past what a tool will report next.
 _STATE = TypeAdapter(tuple[str, dict[str, OpenForm]])
 """A run's id, and what each form asks. It needs no seal, as the binding checks every answer."""
 
@@ -82,7 +83,7 @@ class McpExchange:
     async def _finish(self, endpoint: ServedCallable, call: Call[Any], is_own: bool) -> Any:
         try:
             wants_progress = is_own and "progress_token" in (self.context.meta or {})
-            result = await (self._reporting(call) if wants_progress else execute(call))
+            result = await (self._reporting(endpoint, call) if wants_progress else execute(call))
         except Paused as paused:
             if is_own:
                 return await self._ask(paused.run_id, paused.requests)
@@ -94,12 +95,15 @@ class McpExchange:
                 return self.present(endpoint, result)
         return text_result("The answer is stored, and the run has gone on. Its outcome is for its owner to see.")
 
-    async def _reporting(self, call: Call[Any]) -> Result[Any]:
-        last = float("-inf")
+    async def _reporting(self, endpoint: ServedCallable, call: Call[Any]) -> Result[Any]:
+        last, total = float("-inf"), None
         async with Run(call) as run:
             async for event in run:
                 match event:
-                    case Custom("progress", {"progress": int() | float() as done} as data) if done > last:
+                    case Narration(text) if endpoint.answers_in_text and event.path == endpoint.own_path(call):
+                        last = max(last + _NUDGE, 0)
+                        await self.context.session.report_progress(last, total, text)
+                    case Custom("progress", data) | ToolProgress(_, data) if (done := _done(data)) > last:
                         last = done  # The protocol wants it to grow.
                         total = data["total"] if isinstance(data.get("total"), int | float) else None
                         message = mend_surrogates(as_text(data.get("message") or "")) or None
@@ -135,3 +139,11 @@ class McpExchange:
             for key, form in forms.items()
         }
         return await self._resume(run_id, asked, responses)
+
+
+def _done(data: object) -> float:
+    """How far a tool says that it has come. All else that it reports stays here."""
+    match data:
+        case {"progress": int() | float() as done}:
+            return done
+    return float("-inf")
