@@ -31,7 +31,7 @@ from aiservice.tools.approval import Approval
 from aiservice.tools.arguments import Arguments
 from aiservice.tools.callback import inject, takes_call
 from aiservice.tools.declare import Tool, ToolOptions
-from aiservice.tools.generators import Progress
+from aiservice.tools.generators import GeneratorCall
 from aiservice.tools.sharing import live_objects
 
 
@@ -143,7 +143,7 @@ class BoundTool:
         if not self.spec.is_wrapped:
             value = self._run_nested(run, args, kwargs)
         elif self.yields:
-            progress, start = Progress(run, call, is_quiet), partial(self.function, *args, **kwargs)
+            progress, start = GeneratorCall(run, call, is_quiet), partial(self.function, *args, **kwargs)
             value = await progress.outcome(
                 start, partial(self._returned, call), self.spec.is_async, self.parallel, timeout
             )

@@ -18,7 +18,7 @@ from aiservice.runtime.sync.threads import THREAD_CALL
 from aiservice.runtime.values import MISSING, snapshot
 
 
-class Progress:
+class GeneratorCall:
     """One call of such a tool. A sync generator stays on one thread, as it may hold a connection or a lock."""
 
     def __init__(self, run: RunContext, call: ToolCall, is_quiet: bool) -> None:

@@ -1,6 +1,8 @@
 """What a ReAct agent says on its way is told from its answer."""
 
 import asyncio
+import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -12,8 +14,10 @@ from aiservice.core.events import Origin
 from aiservice.flow import chain
 from aiservice.runtime.runlog.attached import without_retracted
 from aiservice.testing import ScriptedModel, call
+from tests.agents import killed
 from tests.flow.test_checkpoints import answered, pause_of
 from tests.rules import assert_event_rules, read_all
+from tests.serve.kit import eventually
 
 
 def echo(text: str) -> str:
@@ -84,3 +88,20 @@ def test_a_takeover_drops_the_mark_with_the_text_of_its_step():
     first, second = (Narration("Hm.", "id", origin=Origin("run", ("a",), step)) for step in (1, 2))
     takeover = Retry(OSError(), 1, is_takeover=True, origin=second.origin)
     assert without_retracted([first, second, takeover]) == [first, takeover]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["agent", "flow"])
+def test_a_run_that_is_taken_over_repeats_no_step_and_gives_only_its_answer(kind, tmp_path, capsys):
+    store = f"sqlite:///{tmp_path}/store.db"
+    died = subprocess.run([sys.executable, "-m", killed.__name__, store, kind], capture_output=True, text=True)
+    assert (died.returncode, died.stdout.split()) == (9, ["rate"] * (kind == "flow") + ["log_in"]), died.stderr
+    target = killed.desk(store) if kind == "flow" else killed.teller(store)
+    eventually(lambda: AiServices.runs(target, "abandoned"))
+    [run] = AiServices.runs(target)
+    AiServices.recover(target)
+    events = list(attach(target, run.run_id))
+    assert [each.text for each in events if each.type == "narration"] == ["I need log_in.", "I need balance."]
+    assert [each.data for each in events if each.type == "tool_progress"] == ["Checking."]
+    expected = [{"rate": 1.0}, {"reply": "You have 7."}] if kind == "flow" else ["You have 7."]
+    assert (list(attach(target, run.run_id).output()), capsys.readouterr().out) == (expected, "")

@@ -35,7 +35,7 @@ class ToolSearch:
 
         run_tools.tools[name] = tool = BoundTool(search, {"name": name, "idempotent": True})
         run_tools.schemas.insert(0, tool.schema)
-        self.name = name
+        self.name, self._visible = name, run_tools.tools.keys() - self._hidden
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
         loaded: list[str] = []
@@ -45,7 +45,7 @@ class ToolSearch:
             searches.update(call.id for call in message.tool_calls if call.name == self.name)
             if message.role == "tool" and message.tool_call_id in searches:
                 loaded += reversed(re.findall(r"(?m)^([\w-]+):", message.text))
-        loaded = [name for name in loaded if name in self._hidden]
+        loaded = [name for name in loaded if name not in self._visible]
         shown = {request.settings.get("tool_choice"), *list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
         tools = [each for each in request.tools if each.name in shown or each.name not in self._hidden]
         found_at = {name: at for at, name in enumerate(dict.fromkeys(loaded))}
