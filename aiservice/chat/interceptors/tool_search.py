@@ -35,9 +35,11 @@ class ToolSearch:
 
         run_tools.tools[name] = tool = BoundTool(search, {"name": name, "idempotent": True})
         run_tools.schemas.insert(0, tool.schema)
-        self.name, self._visible = name, run_tools.tools.keys() - self._hidden
+        self.name = name
 
     async def around_model(self, request: Request, proceed: Proceed) -> Any:
+        if (forced := request.settings.get("tool_choice")) in self._hidden:  # It keeps its place for the turn.
+            self._hidden.remove(forced)
         loaded: list[str] = []
         searches: set[str | None] = set()
         for message in request.messages:
@@ -45,8 +47,8 @@ class ToolSearch:
             searches.update(call.id for call in message.tool_calls if call.name == self.name)
             if message.role == "tool" and message.tool_call_id in searches:
                 loaded += reversed(re.findall(r"(?m)^([\w-]+):", message.text))
-        loaded = [name for name in loaded if name not in self._visible]
-        shown = {request.settings.get("tool_choice"), *list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
+        loaded = [name for name in loaded if name in self._hidden]
+        shown = {*list(dict.fromkeys(reversed(loaded)))[:_MOST_SHOWN]}
         tools = [each for each in request.tools if each.name in shown or each.name not in self._hidden]
         found_at = {name: at for at, name in enumerate(dict.fromkeys(loaded))}
         tools.sort(key=lambda tool: found_at.get(tool.name, -1))  # New ones come last.
