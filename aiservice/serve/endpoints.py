@@ -179,7 +179,9 @@ class _ToolRun(Runnable):
     def __init__(self, tool: BoundTool, store: Store) -> None:
         name, own = tool.schema.name, tool.signature.parameters
         if is_generator(tool.function):
-            raise DefinitionError(f"{name} is a generator, and only a flow streams its items. Serve chain({name}).")
+            raise DefinitionError(
+                f"{name} is a generator, whose items should stream. Serve it as a flow: chain({name})."
+            )
         keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         # What only a nested call or an approval rule needs is passed if there is one, and is an error there if not.
         needs = [own[each].replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in sorted(tool.needs & own.keys())]

@@ -69,3 +69,12 @@ def test_what_an_agents_tool_cannot_do_without_needs_a_source(shop):
             serve.asgi_app(target, auth=identify)
     with hosted(serve.asgi_app(Agent("clerk", shop.script.model, tools=[greet]), auth=identify)) as site:
         assert site.post("ada", "/clerk", {"input": "Hi"}).status_code == 200
+
+
+def test_a_flow_with_named_outputs_is_served_with_their_schema_and_their_chunks(host):
+    graph = Graph(input=str).node("size", len).edge(START, "size").edge("size", END, to="of.size")
+    site = host(graph.edge(START, END, to="text").compile(name="measure"))
+    assert site.post("ada", "/measure", {"input": "Hi"}).json() == {"of": {"size": 2}, "text": "Hi"}
+    chunks = frames(site.post("ada", "/measure?read=output", {"input": "Hi"}, accept="text/event-stream"))
+    assert [each["value"] for each in chunks if each["type"] == "output"] == [{"text": "Hi"}, {"of": {"size": 2}}]
+    assert '"size"' in site.get("ada", "/openapi.json").text

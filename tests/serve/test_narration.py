@@ -72,10 +72,10 @@ def test_a_python_client_gets_the_events_and_only_the_answer_as_output(host):
 @pytest.mark.slow
 def test_the_clients_of_the_ai_sdk_and_of_ag_ui_take_both(host, tmp_path_factory):
     url = host(thinker, reveal="tools").url
-    [told] = node("ai.mjs", tmp_path_factory.mktemp("ai"), f"{url}/ai-sdk/thinker", "ada", "Go.")["replies"]
+    _, told = node("ai.mjs", tmp_path_factory.mktemp("ai"), f"{url}/ai-sdk/thinker", "ada", "Go.", "On.")["replies"]
     parts = [(each["type"], each.get("text") or each["output"]) for each in told["parts"]]
     assert parts == [("reasoning", "I need a count."), ("tool-count", "Two."), ("text", "The end.")]
-    [told] = node("ag-ui.mjs", tmp_path_factory.mktemp("ag-ui"), f"{url}/ag-ui/thinker", "ada", "Go.")
+    _, told = node("ag-ui.mjs", tmp_path_factory.mktemp("ag-ui"), f"{url}/ag-ui/thinker", "ada", "Go.", "On.")
     said = [(each["role"], each["content"]) for each in told["messages"] if each.get("content")]
     assert said == [("reasoning", "I need a count."), ("tool", "Two."), ("assistant", "The end.")]
     assert [value["data"] for name, value in told["custom"] if name == "tool_progress"] == YIELDED
