@@ -42,8 +42,9 @@ def cache_marks(request: Request, by_default: bool = True) -> CacheMarks:
     last = turn_start(messages) - 1
     earlier = next((at for at in range(last - _LOOKBACK, 0, -1) if messages[at + 1].role == "user"), 0)
     history = tuple(at for at in (earlier, last) if at > 0 and messages[at].role != "system")
+    is_lasting = not (request.note or request.has_passing_parts)
     is_going_on = any(message.role == "assistant" for message in messages)
-    return CacheMarks(True, history, asked or (is_going_on and bool(request.tools or not request.has_passing_parts)))
+    return CacheMarks(True, history, asked or (is_going_on and bool(request.tools or is_lasting)))
 
 
 def with_turns_apart(request: Request) -> Request:

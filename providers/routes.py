@@ -52,7 +52,7 @@ class ApiRoute:
     def encode(self, request: Request) -> Encoded:
         fitted = _fitted(request, self.traits)
         if fitted.note:
-            fitted = _with_note_placed(fitted, self._takes_late_system)
+            fitted = _with_note_placed(fitted, self._takes_late_system, self.traits.caches_system)
         if fitted.quoted_turns and (self._takes_late_system or self.traits.caches_system):
             fitted = with_turns_apart(fitted)
         messages = adapt(fitted.messages, self.reader, request.given_media)
@@ -125,15 +125,18 @@ def _fitted(request: Request, traits: Traits) -> Request:
     return request
 
 
-def _with_note_placed(request: Request, as_system: bool) -> Request:
-    """Many chat templates drop a late system message. At OpenAI it follows the question, which has the cache mark."""
+def _with_note_placed(request: Request, as_system: bool, is_marked: bool) -> Request:
+    """Many chat templates drop a late system message. Where there are cache marks, it follows the question's."""
     messages = list(request.messages)
     at = next((at for at, message in enumerate(messages[:-1]) if message is request.note), None)
     if at is None or messages[at + 1].role != "user":
         return request
     note, question = messages[at : at + 2]
-    merged = Message.user(prompts.NOTE.format(text=note.text), *question.parts)
-    messages[at : at + 2] = [question, note] if as_system else [merged]
+    framed = prompts.NOTE.format(text=note.text)
+    if as_system or (is_marked and not request.has_passing_parts):
+        messages[at : at + 2] = [question, note if as_system else Message.user(framed)]
+    else:
+        messages[at : at + 2] = [Message.user(framed, *question.parts)]
     return replace(request, messages=messages)
 
 

@@ -212,7 +212,7 @@ class Loop:
             if instructions:
                 messages = with_instruction(messages, "\n\n".join(instructions))
             request = Request(self._provider, messages, settings, run_tools.schemas, stream=run.events.wants_deltas)
-            request.note, request.has_passing_parts = note, bool(note or self._config.retrieval)
+            request.note, request.has_passing_parts = note, bool(self._config.retrieval)
             request.conversation = self._said.session and (run.call.options.scope, self._said.session)
             request.server_tools, request.answer_in = run_tools.server_tools, self._strategy.answer_in
             request.given_media, request.step, request.quoted_turns = self._given_media, step, run.quoted_turns

@@ -114,7 +114,7 @@ class Request:
     in_batch: "SendInBatch | None" = None
     """Takes it in place of the network, if its provider has a batch API."""
     has_passing_parts: bool = False
-    """Whether later turns will see this one otherwise, such as without its note or its sources."""
+    """Whether later turns will see its question otherwise, such as without the sources."""
     has_example_turns: bool = False
     """Its earlier turns are examples that were chosen for this call, so no other request begins with them."""
     received: list[Any] = field(default_factory=list, repr=False)

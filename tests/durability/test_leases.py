@@ -18,7 +18,7 @@ def server(request, database_urls):
     return database_urls(request.param)
 
 
-async def test_a_lease_that_has_lapsed_can_write_until_another_takes_the_key(database, ceilings, monkeypatch):
+async def test_a_lease_that_has_lapsed_can_write_until_another_takes_the_key(database, ceilings, monkeypatch, caplog):
     monkeypatch.setattr(_Renewer, "keep", lambda self, lease: None)
     ceilings.lease_seconds, store, key = 0.05, open_store(database), f"{uuid.uuid4().hex}/"
     lease = await store.lease(key)
@@ -29,6 +29,7 @@ async def test_a_lease_that_has_lapsed_can_write_until_another_takes_the_key(dat
     rival.close()
     with pytest.raises(StoreError, match="no longer held"):
         await store.append(key, [b"too late"], lease)
+    assert "was lost to another process" in caplog.text and "too late" not in caplog.text
     await lease.release()
     assert await store.read(key) == [b"late"]
 
