@@ -6,8 +6,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import count, islice
 from typing import Protocol
 
 import httpx
@@ -16,7 +16,8 @@ from pydantic import BaseModel
 import aiservice
 from aiservice import AiServices, Partial, Paused, Result, StoreError, ToolError, memory_id, options, resume, tool
 from aiservice import bulk as bulk_jobs
-from aiservice.agents import Agent, Team
+from aiservice.agents import Agent, ReActAgent, Team
+from aiservice.evals import evaluate
 from aiservice.flow import END, START, Graph
 from aiservice.rag import Document, Repository
 from tests.stress.checks import API_KEY, HEADER_KEY
@@ -92,6 +93,11 @@ def look(number: int) -> str:
     return f"seen {number}"
 
 
+def look_in_steps(number: int) -> Iterator[str]:
+    yield "begun"
+    yield look(number)
+
+
 async def fetch(number: int) -> str:
     await asyncio.sleep(_work())
     return f"fetched {number}"
@@ -121,7 +127,7 @@ class App:
             return "paid"
 
         shared = {"model": self.models[0], "listeners": [listener]}
-        desk = {"tools": [look, fetch, pay], "memory": aiservice.MessageWindow(20), **shared}
+        desk = {"tools": [look, fetch, pay], "memory": aiservice.MessageWindow(40), **shared}
         self.desks = {name: AiServices.create(Desk, store=store, **desk) for name, store in self.stores.items()}
         self.clerk = AiServices.create(Clerk, **shared)
         self.repository = Repository(f"sqlite:///{folder}/knowledge.db", embeddings=None)
@@ -131,6 +137,8 @@ class App:
         self.teams = [Team("team", members, protocol) for protocol in ("sequential", "handoff", "swarm")]
         self.flows = [self._graph().compile(store=store, name="flow") for store in self.stores.values()]
         self.remotes = {}
+        talent = aiservice.Talent("kind", "Be kind.", when=lambda message: message.endswith(("0", "5")))
+        self.narrator = ReActAgent("narrator", tools=[tool(name="look")(look_in_steps), talent], **shared)
 
     def _graph(self):
         def join(filed: list[Ticket], count: int) -> list[Ticket]:
@@ -291,8 +299,60 @@ async def served_stream(app):
     turn.acknowledge("".join([each async for each in pieces]), scope="caller")
 
 
+@contextmanager
+def tenant(turn):
+    """The desk for a scope of its own, which is erased afterwards."""
+    scope, store = f"tenant {turn.number}", turn.app.stores[turn.store]
+    try:
+        yield aiservice.with_options(turn.desk, scope=scope, tags={"plan": "pro"})
+    finally:
+        again_and_again(lambda: aiservice.erase_scope(store.store, scope))
+
+
+def started_run(app):
+    turn = Turn(app)
+    with tenant(turn) as desk:
+        run_id = aiservice.start(desk.chat, *turn.arguments)
+        with aiservice.attach(desk.chat, run_id) as run:
+            first = next(run)
+        # A write that fails leaves the run for a takeover.
+        while again_and_again(lambda: AiServices.runs(desk))[0].status in ("running", "abandoned"):
+            with suppress(StoreError):
+                AiServices.recover(desk)
+            time.sleep(0.2)
+        events = []
+        with suppress(aiservice.AiServiceError):
+            events += aiservice.attach(desk.chat, run_id, after=first.number)
+        assert [each.number for each in events] == [*range(2, len(events) + 2)]
+        if events and events[-1].type == "response_end":
+            assert events[-1].result.value.removeprefix("Wait. ") == words(turn.number)
+
+
+def edited_conversation(app):
+    turn = Turn(app, "words")
+    with tenant(turn) as desk:
+        for _ in range(2):
+            desk.chat(*turn.arguments)
+        [conversation] = AiServices.conversations(desk)
+        first, second = conversation.turns()
+        conversation.rewind(second.id)
+        assert [each.id for each in conversation.fork("copy").turns()] == [first.id]
+
+
+def narrated(app):
+    number = next(numbers)
+    assert "".join(app.narrator.stream(f"ask-look-{number}").output()) == words(number)
+
+
+def evaluation(app):
+    cases = [aiservice.Case(f"ask-ticket-{each}", Ticket(**ticket(each))) for each in islice(numbers, 4)]
+    report = evaluate(app.clerk.file, cases, progress=False)
+    assert report.score.mean == sum(each.error is None for each in report.attempts) / 4
+
+
 JOBS = (
     *(sync_turn, async_turn, own_event_loop, sync_stream, async_stream, typed, typed_items),
     *(abandoned_stream, abandoned_async_stream, stream_cancelled_by_another_thread, durable_turn, rival_resumes),
     *(retrieval, flow, team, bulk, served, served_stream),
+    *(started_run, edited_conversation, narrated, evaluation),
 )

@@ -24,10 +24,12 @@ def run(module, *arguments):
 
 @pytest.mark.slow
 def test_a_short_soak_finds_all_that_was_sabotaged_and_nothing_else():
-    needs("opentelemetry.sdk", "numpy", "Stemmer", "uvicorn", "vcr", *(each.module for each in SERVERS.values()))
+    needs(
+        "opentelemetry.sdk", "numpy", "scipy", "Stemmer", "uvicorn", "vcr", *(each.module for each in SERVERS.values())
+    )
     for server in SERVERS.values():
         need(find_program(server.program), f"set AISERVICE_TEST_SERVERS to the folder of {server.program}")
-    done = run("soak", "--minutes=0", "--jobs=18", "--share=2", "--sabotage")
+    done = run("soak", "--minutes=0", "--jobs=22", "--share=2", "--sabotage")
     assert done.returncode == 1 and '"failures"' in done.stdout, done.stderr
     failures = json.loads(done.stdout.splitlines()[-1])["failures"]
     # So few jobs of a kind may all meet a fault.
