@@ -92,7 +92,7 @@ class Options(NamedTuple):
         return (self._replace(model=None, tags={}) if is_anothers else self).changed_by(bound)
 
     def for_nested_calls(self) -> "Options":
-        return Options({}, None, None, self.scope, self.tags, self.limits)
+        return Options({}, None, None, self.scope, self.tags, self.limits, is_scored=self.is_scored)
 
     def as_meta(self) -> dict[str, Any]:
         """What each event tells of them."""

@@ -17,7 +17,7 @@ from aiservice.runtime.chunks import OutputChunks, OwnChunks
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.execute import execute, execute_sync
-from aiservice.runtime.journal.branches import refuse_lost_scope
+from aiservice.runtime.journal.branches import refuse_lost_scope, was_started_in_eval
 from aiservice.runtime.journal.identity import Identity, Leaves, id_hash
 from aiservice.runtime.journal.records import CallRecord
 from aiservice.runtime.journal.storage import RunStorage
@@ -112,7 +112,7 @@ class Runnable:
     def _with_bound(self, options: Options) -> Options:
         if not (options := options.under(self.bound)).scope:
             refuse_lost_scope(self.where)
-        return options
+        return options._replace(is_scored=True) if was_started_in_eval() else options
 
     def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
         raise NotImplementedError

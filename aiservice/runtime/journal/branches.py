@@ -76,6 +76,7 @@ _BRANCH: ContextVar[tuple[Code, str] | None] = ContextVar("aiservice.branch", de
 _is_following = False
 _started_in: WeakKeyDictionary[threading.Thread, Frame] = WeakKeyDictionary()
 _started_in_scope: WeakSet[threading.Thread] = WeakSet()
+_started_in_eval: WeakSet[threading.Thread] = WeakSet()
 _POOLS = "concurrent.futures.", "anyio.", "trio."
 """Their threads serve anyone, and each piece of work brings its own scope."""
 
@@ -171,6 +172,8 @@ def follow_thread_pools() -> None:
             _started_in[thread] = frame
         if (OPTIONS.get().scope or _was_started_in_scope()) and not _is_of_a_pool(thread):
             _started_in_scope.add(thread)
+        if (OPTIONS.get().is_scored or was_started_in_eval()) and not _is_of_a_pool(thread):
+            _started_in_eval.add(thread)
         start(thread)
 
     ThreadPoolExecutor.submit, threading.Thread.start = submit_in_run, start_in_run  # type: ignore[method-assign, assignment]
@@ -183,6 +186,10 @@ def _is_of_a_pool(thread: threading.Thread) -> bool:
 
 def _was_started_in_scope() -> bool:
     return bool(_started_in_scope) and threading.current_thread() in _started_in_scope
+
+
+def was_started_in_eval() -> bool:
+    return bool(_started_in_eval) and threading.current_thread() in _started_in_eval
 
 
 def refuse_lost_scope(where: str) -> None:
