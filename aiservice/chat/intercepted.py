@@ -6,7 +6,7 @@ from typing import Any
 
 from aiservice.core.messages import Message
 from aiservice.runtime.context import RunContext
-from aiservice.runtime.interceptors import chained, depth_of
+from aiservice.runtime.interceptors import SPENDING_GUARD, chained, depth_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ def intercepted(
 
         if not any(isinstance(each, Meter) and each.limits is limits for each in run.interceptors):
             own = sorted([Budget(limits), *own], key=depth_of)
+    if guard := SPENDING_GUARD.get():
+        own = [*own, guard]
     run.interceptors += [each for each in own if not any(each is other for other in run.interceptors)]
     if not run.interceptors:
         return work(message)

@@ -11,6 +11,7 @@ from aiservice.core.store import Store
 from aiservice.core.tokens import estimate_tokens
 from aiservice.core.usage import UNKNOWN_USAGE, Usage
 from aiservice.runtime.context import report_usage
+from aiservice.runtime.interceptors import SPENDING_GUARD
 
 
 class Metering:
@@ -24,7 +25,10 @@ class Metering:
     async def __call__(self, texts: list[str], counted: Counted) -> AsyncIterator[None]:
         check_limits()
         estimate = sum(map(estimate_tokens, texts))
-        async with self._limiter.turn(estimate, 0, lambda: counted.tokens) if self._limiter else nullcontext():
+        async with (
+            guard.around_texts(texts, self._tariff, counted) if (guard := SPENDING_GUARD.get()) else nullcontext(),
+            self._limiter.turn(estimate, 0, lambda: counted.tokens) if self._limiter else nullcontext(),
+        ):
             yield
         heard = Usage(counted.tokens or estimate, is_estimated=not counted.tokens).priced(self._tariff)
         counted.usage = heard if counted.tokens else UNKNOWN_USAGE

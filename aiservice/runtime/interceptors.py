@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import lru_cache, partial
 from types import MethodType
 from typing import Any, Literal, TypeAlias
@@ -22,6 +22,9 @@ _is_async = lru_cache(maxsize=256)(inspect.iscoroutinefunction)
 
 EVERYWHERE: list[object] = []
 """The interceptors that are around every call in the process."""
+
+SPENDING_GUARD: ContextVar[Any] = ContextVar("aiservice.spending_guard", default=None)
+"""While `tune` works, the innermost interceptor of every call. Its `around_texts` is around embedding and reranking."""
 
 
 def check_interceptors(interceptors: Iterable[object], where: str) -> list[object]:
