@@ -33,6 +33,8 @@ KINDS = (
         "cache",
     ),
 )
+_ONLY_ERASED = ("examples",)
+"""The scope's call has embedded these, but they may be of examples that all scopes share, which are not its to see."""
 _AT_ONCE = 32
 
 
@@ -86,11 +88,11 @@ async def aerase_scope(store: Store | DividedRepository | str, scope: object) ->
             await follower.turns_dropped(key, None)
         await storage.put(key, None)
 
-    while keys := await _keys(opened, name, with_held=True):  # Again, for what calls under way have written meanwhile.
+    while keys := await _keys(opened, name, to_erase=True):  # Again, for what calls under way have written meanwhile.
         for key in keys:
             if key.startswith("open/"):
                 await storage.put(sibling_key(key, "cancel"), ANY_RECORD.encode({}))
-        for kind in (*KINDS, "batch"):
+        for kind in (*KINDS, *_ONLY_ERASED, "batch"):
             own = [key for key in keys if key.startswith(store_key(kind))]
             for start in range(0, len(own), _AT_ONCE):
                 await asyncio.gather(*map(delete, own[start : start + _AT_ONCE]))
@@ -104,19 +106,19 @@ def _opened(store: Store | str, where: str) -> Store:
     return open_store(store)
 
 
-async def _keys(store: Store, scope: Scope, with_held: bool = False) -> list[str]:
+async def _keys(store: Store, scope: Scope, to_erase: bool = False) -> list[str]:
     """With those of the scopes that a served caller of that name has opened within their own."""
     part = store_key(scope)[:-1]
     stem = part.removesuffix(",")
     is_its = re.compile(f"[a-z]+/{re.escape(stem)}(%23[0-9a-f]{{32}})?{part[len(stem) :]}/").match
     keys = [
         key
-        for kind in KINDS
+        for kind in (*KINDS, *(_ONLY_ERASED if to_erase else ()))
         for prefix in (f"{kind}/{part}/", f"{kind}/{stem}%23")
         for key in await store.keys(prefix)
         if is_its(key)
     ]
-    if with_held and (held := getattr(store, "held", None)):  # A first turn has written nothing yet.
+    if to_erase and (held := getattr(store, "held", None)):  # A first turn has written nothing yet.
         keys += [key for key in await held(f"memory/{stem}") if is_its(key) and key not in keys]
     for key in await store.keys(store_key("batch")):  # Of a job on Temporal. Its orders name the scope.
         named = [_json(record).get("scope") for record in await store.read(key, 0, 1)]
