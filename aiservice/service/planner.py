@@ -76,7 +76,7 @@ class Planner:
 
     def _tuned_with(self, own: MethodKeywords, tuning: Any, store: Store) -> Any:
         plan, keywords = self._again
-        changed: Any = {"store": store, "tuned": [own.get("tuned"), tuning]}
+        changed: Any = {"store": store, "cache": None, "tuned": [own.get("tuned"), tuning]}
         return getattr(plan(keywords | changed).proxy, tuning.method)
 
     def _wired(self, declared: dict[str, Any], given: MethodKeywords) -> MethodKeywords:
