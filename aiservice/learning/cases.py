@@ -106,22 +106,32 @@ class _Slot:
             return TypeAdapter(self._hint)
         return TypeAdapter(Any)
 
+    @cached_property
+    def takes_none(self) -> bool:
+        with suppress(ValidationError):
+            self._adapter.validate_python(None)
+            return True
+        return False
+
     def of_value(self, value: Any) -> Any:
         self._check_keys(value)
         try:
-            return self._adapter.validate_python(value, by_name=True)
+            return self._adapter.validate_python(value, strict=False, by_name=True)
         except ValidationError as error:
             cause = explain(error).replace("- the value: ", "").replace("\n- ", "; ").removeprefix("- ")
             raise ValueError(f"{self.name} cannot be {value!r:.100}: {cause:.300}") from None
 
     def of_cell(self, cell: str | None, separator: str) -> Any:
         if cell is None or _is_blank(cell, separator):
-            with suppress(ValidationError):
-                return self._adapter.validate_python(None)
+            if self.takes_none:
+                return self.of_value(None)
             raise ValueError(f"{self.name} is empty")
         try:
             value = value_of(cell, self._adapter, separator)
         except ValueError as error:
+            if isinstance(cell, Typed) and cell.startswith(("{", "[")):
+                with suppress(ValueError):  # Its fields may be called by their names, and not by their aliases.
+                    return self.of_value(json.loads(cell))
             labels = labels_in(self._hint)
             named = [each for each in labels if cell.strip().casefold() in _spellings(each)]
             if len(named) == 1:
@@ -157,6 +167,11 @@ def _is_blank(cell: str | None, separator: str) -> bool:
     return cell is None or (not cell.strip() and bool(separator or isinstance(cell, Typed)))
 
 
+def _trimmed(cell: str | None, separator: str) -> str | None:
+    """Nobody sees a space around a table's cell, and no answer would equal a value that had one."""
+    return cell.strip() if separator and type(cell) is str else cell
+
+
 class _CaseReader:
     def __init__(self, parameters: InputParameters, needs_expected: bool) -> None:
         self._parameters, self._needs_expected, runnable = parameters, needs_expected, parameters.runnable
@@ -168,7 +183,9 @@ class _CaseReader:
             raise DefinitionError(f"{self.where} has no parameter for a case's input. Give it one.")
 
     def of_case(self, case: Any, /) -> CheckedCase:
-        if isinstance(case, Mapping) and case.keys() == {"input", "expected"}:
+        if isinstance(case, Mapping):
+            if "input" not in case or case.keys() - {"input", "expected"}:
+                raise TypeError(f"it has the keys {', '.join(map(str, case)):.100}, and not input and expected")
             case = Case(**case)
         if not isinstance(case, Case):
             raise TypeError(f"it is a {type(case).__name__}, and no Case(input, expected)")
@@ -225,10 +242,15 @@ class _CaseReader:
 
     def of_row(self, row: Any, /) -> CheckedCase:
         arguments = self._arguments({name: row[at] for name, at in self._inputs.items()})
-        cells, separator = {name: row[at] for name, at in self._outputs.items()}, self._table.separator
+        separator = self._table.separator
+        cells = {name: _trimmed(row[at], separator) for name, at in self._outputs.items()}
         expected: Any = ...
         if self._is_whole:
-            expected = ... if cells["expected"] is None else self._expected.of_cell(cells["expected"], separator)
+            cell = cells["expected"]
+            is_left_out = cell is None or (
+                _is_blank(cell, separator) and not (self._needs_expected or self._expected.takes_none)
+            )
+            expected = ... if is_left_out else self._expected.of_cell(cell, separator)
         elif cells:
             expected = self._expected.of_value(self._values(cells, self._fields, self._expected.required))
         is_one = len(self._inputs) == 1 and [*arguments] == [self._parameters.first]
@@ -239,8 +261,9 @@ class _CaseReader:
         parameters = self._parameters
         if all(_is_blank(cell, self._table.separator) for cell in cells.values()):
             raise ValueError(f"it has no {' or '.join(cells)}")
-        if "input" in cells and "input" not in self._slots:
-            cell = cells["input"] or ""
+        cell = cells.get("input") or ""
+        is_object = isinstance(cell, Typed) and cell.startswith("{")
+        if [*cells] == ["input"] and ("input" not in self._slots or (is_object and len(self._slots) > 1)):
             cells = {parameters.first: cell}
             if cell.lstrip().startswith("{") and (isinstance(cell, Typed) or len(parameters.required) > 1):
                 given = parameters.arguments(json.loads(cell, parse_float=Typed.of_json))

@@ -16,6 +16,8 @@ from sklearn.linear_model import Ridge
 _FOLDS = 10
 _LANDMARKS = 1000
 """Past this many examples the kernel is approximated, which keeps time and memory linear in their number."""
+_MOST_HELD_OUT = 3000
+"""Each held-out answer is compared with all examples of its label, so their number is bounded too."""
 _UNLIKE_SHARE = 0.1
 """The share of held-out examples that count as unlike the others. It sets how near a text has to be."""
 _LEAST_MARGIN = 0.15
@@ -34,26 +36,26 @@ class _Rule(NamedTuple):
 class Classifier:
     def __init__(self, vectors: Any, labels: list[int], groups: list[str], names: Any, precision: float) -> None:
         """`labels` are places among the rows of `names`. The examples of one group are held out together."""
-        self._vectors, self._labels = vectors, np.array(labels)
         in_order = dict.fromkeys(group for _, group in sorted(zip(labels, groups, strict=True)))
         self._folds = {group: number % _FOLDS for number, group in enumerate(in_order)}
         folds = np.array([self._folds[group] for group in groups])
+        truth = np.array(labels)
+        self._by_label = [(vectors[truth == label], folds[truth == label]) for label in range(len(names))]
         points = np.vstack([vectors, names])
         targets = np.eye(len(names))[[*labels, *range(len(names))]]
         kernel = Nystroem(gamma=1, n_components=min(len(points), _LANDMARKS), random_state=0)
         features = kernel.fit_transform(points.astype(float))
         self._landmarks = kernel.components_
 
-        self._weights, self._known = dict[int | None, Any](), dict[int | None, Any]()
+        self._weights = dict[int | None, Any]()
         for fold in (None, *range(_FOLDS)):
-            self._known[fold] = folds != fold
-            rows = np.append(self._known[fold], [True] * len(names))
+            rows = np.append(folds != fold, [True] * len(names))
             ridge = Ridge(alpha=0.1, fit_intercept=False).fit(features[rows], targets[rows])
             self._weights[fold] = ridge.coef_ @ kernel.normalization_
-        guesses = np.array([self._guess(vector, fold) for vector, fold in zip(vectors, folds.tolist(), strict=True)])
-        self._rules = {
-            fold: _rule(guesses[known], self._labels[known], precision) for fold, known in self._known.items()
-        }
+        tried = np.sort(np.random.default_rng(0).permutation(len(labels))[:_MOST_HELD_OUT])
+        guesses = np.array([self._guess(vectors[place], int(folds[place])) for place in tried])
+        known = {fold: folds[tried] != fold for fold in self._weights}
+        self._rules = {fold: _rule(guesses[rows], truth[tried][rows], precision) for fold, rows in known.items()}
 
     def _guess(self, vector: Any, fold: int | None) -> tuple[int, float, float]:
         """The best label, its margin, and the cosine to its nearest example."""
@@ -61,8 +63,9 @@ class Classifier:
         closeness = np.exp(2 * np.einsum("ij,j->i", self._landmarks, vector) - 2)
         scores = np.einsum("ij,j->i", self._weights[fold], closeness)
         second, best = np.argsort(scores)[-2:]
-        alike = self._vectors[self._known[fold] & (self._labels == best)]
-        return int(best), scores[best] - scores[second], np.einsum("ij,j->i", alike, vector).max(initial=-1)
+        alike, folds = self._by_label[best]
+        cosines = np.einsum("ij,j->i", alike, vector)[folds != (-1 if fold is None else fold)]
+        return int(best), scores[best] - scores[second], cosines.max(initial=-1)
 
     def answer(self, vector: Any, without: set[str]) -> tuple[int, float] | None:
         """A label and its confidence, as they would be had those groups never been among the examples."""

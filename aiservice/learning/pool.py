@@ -1,7 +1,8 @@
 """A method's examples: which of them a call is shown, and whether they can answer it alone."""
 
 import threading
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -10,8 +11,9 @@ from typing import Any, NamedTuple
 from aiservice.chat.embeddings import EmbeddingModel, embedding_model
 from aiservice.core.decision import Decision
 from aiservice.core.errors import DefinitionError, require_extra
+from aiservice.core.ids import Scope
 from aiservice.core.media import media_within
-from aiservice.learning.cases import Cases, CheckedCase, read_cases
+from aiservice.learning.cases import Cases, CheckedCase, field_types, read_cases
 from aiservice.output.decision import labels_in, without_decision
 from aiservice.output.typed import Output, TypedOutput
 from aiservice.runtime.inputs import InputParameters
@@ -19,7 +21,7 @@ from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.runnable import Runnable
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.runtime.sync.threads import to_thread
-from aiservice.runtime.values import digest
+from aiservice.runtime.values import digest, plain_data
 from aiservice.templates import parts_of
 
 MOST_FIXED, NEAREST = 16, 8
@@ -43,8 +45,15 @@ class ShownExample(NamedTuple):
 
 
 def group_of(text: str) -> str:
-    """Inputs that differ only in letter case and spacing are one input."""
-    return " ".join(text.casefold().split())
+    """Inputs that differ only in letter case, spacing and the way that Unicode writes a letter are one input."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _texts_within(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    for each in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from _texts_within(each)
 
 
 class ExampleInputs(InputParameters):
@@ -62,7 +71,10 @@ class ExampleInputs(InputParameters):
 
     def input_of(self, arguments: Mapping[str, Any]) -> Any:
         own = {name: value for name, value in arguments.items() if name in self.parameters}
-        return own[self.first] if len(self.parameters) == 1 and own else own
+        if len(self.parameters) > 1 or not own:
+            return own
+        # In a file, a record with a field of its parameter's name would be read as the arguments.
+        return own if self.first in field_types(self.hint(self.first)) else own[self.first]
 
     def texts(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         return {name: parts_of(arguments.get(name, each.default))[0] for name, each in self.parameters.items()}
@@ -98,6 +110,7 @@ class ExamplePool:
             text = self.inputs.text(case.arguments)
             self.cases.setdefault(ShownExample(text, self.answer_of(case.expected), group_of(text)), case)
         self.examples = [*self.cases]
+        self._given_names = {frozenset(case.arguments) for case in self.cases.values()}
         default = len(self.examples) if len(self.examples) <= MOST_FIXED else NEAREST
         self.count = default if given.nearest is None else given.nearest
         self.is_fixed = self.count >= len(self.examples)
@@ -106,7 +119,7 @@ class ExamplePool:
             self._model = embedding_model(self._model)
         if precision or not self.is_fixed:
             require_extra("evals", "Choosing among examples", "numpy")
-        self._store, self._key = storage.store, storage.key("examples", "", method.name)
+        self._storage, self._name = storage, method.name
         self._lock, self._is_ready = threading.Lock(), False
 
     @property
@@ -118,7 +131,19 @@ class ExamplePool:
         assert not isinstance(self._model, str)
         return self._model
 
-    def _prepare(self) -> None:
+    def groups_in(self, calls: Iterable[Mapping[str, Any]]) -> set[str]:
+        """Those of the examples whose input is among these calls' arguments, or is a text within one of them."""
+        inputs: list[Mapping[str, Any]] = []
+        for arguments in calls:
+            texts = [text for value in arguments.values() for text in _texts_within(plain_data(value))]
+            for names in self._given_names:
+                if names <= arguments.keys():
+                    inputs.append({name: arguments[name] for name in names})
+                if len(names) == 1:
+                    inputs += [dict.fromkeys(names, text) for text in texts]
+        return {group_of(self.inputs.text(each)) for each in inputs}
+
+    def _prepare(self, scope: Scope) -> None:
         from aiservice.learning.vectors import kept_vectors, within_window
 
         with self._lock:
@@ -127,7 +152,8 @@ class ExamplePool:
             names = [str(getattr(label, "name", label)).replace("_", " ") for label in self.labels]
             texts = [each.text for each in self.examples] + (names if self.precision else [])
             texts = [within_window(self._embeddings, text) for text in texts]
-            vectors = run_sync(lambda _: kept_vectors(self._embeddings, texts, self._store, self._key))
+            key = self._storage.key("examples", scope, self._name)
+            vectors = run_sync(lambda _: kept_vectors(self._embeddings, texts, self._storage.store, key))
             self._vectors = vectors[: len(self.examples)]
             if self.precision:
                 from threadpoolctl import threadpool_limits
@@ -140,14 +166,16 @@ class ExamplePool:
                     self._classifier = Classifier(self._vectors, labels, groups, vectors[len(labels) :], self.precision)
             self._is_ready = True
 
-    async def choose(self, text: str, without: set[str], may_answer: bool) -> Decision[Any] | list[ShownExample]:
+    async def choose(
+        self, text: str, without: set[str], may_answer: bool, scope: Scope
+    ) -> Decision[Any] | list[ShownExample]:
         """The answer, or else the examples to show, the nearest last. The groups in `without` play no part."""
         may_answer, order = may_answer and self.precision is not None, range(len(self.examples))
         if may_answer or not self.is_fixed:
             from aiservice.learning.vectors import embedded, nearest_first, within_window
 
             if not self._is_ready:  # On threads of their own, as they wait for the library's.
-                await to_thread(self._prepare, "examples")
+                await to_thread(partial(self._prepare, scope), "examples")
             [vector] = await embedded(self._embeddings, [start := within_window(self._embeddings, text)])
             if may_answer and start == text and (answer := self._classifier.answer(vector, without)):
                 return Decision(self.labels[answer[0]], answer[1], "examples")

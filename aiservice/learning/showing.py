@@ -15,6 +15,7 @@ from aiservice.core.messages import Message, with_instruction
 from aiservice.core.model import DRY_RUN, ModelReply, Request
 from aiservice.learning import prompts
 from aiservice.learning.pool import ExamplePool, ShownExample, group_of
+from aiservice.runtime.call import Call
 from aiservice.runtime.context import RunContext, this_run
 from aiservice.runtime.interceptors import Proceed
 from aiservice.runtime.journal.records import StepFormat, StepRecord
@@ -63,7 +64,9 @@ class ShowExamples:
         if asked.shown is None:
             text, without = self._query(run, asked.message)
             chosen = run.notes.get(Decision) if may_answer else None
-            chosen = await self.pool.choose(text, without, may_answer) if chosen is None else chosen
+            chosen = (
+                await self.pool.choose(text, without, may_answer, run.call.options.scope) if chosen is None else chosen
+            )
             if isinstance(chosen, Decision):
                 answer = self.pool.answer_of(chosen.value)
                 if not asked.step.record:
@@ -79,8 +82,7 @@ class ShowExamples:
         is_known = not any(isinstance(each, Withheld) for each in arguments.values())
         own = inputs.text(arguments) if is_known else message.text
         scored = [each.call for each in run.lineage() if each.call.options.is_scored]
-        outer = [value for call in scored for value in call.arguments.values() if isinstance(value, str)]
-        without = {*map(group_of, [own, *outer] if scored else ())}
+        without = {group_of(own), *self.pool.groups_in(map(_untrusted_arguments, scored))} if scored else set()
         texts = inputs.texts(arguments) if is_known and self.guarded else {}
         is_unchanged = all(text in message.text for name, text in texts.items() if name in self.guarded)
         return own if is_unchanged else message.text, without
@@ -101,6 +103,11 @@ class ShowExamples:
         # As turns, they would pass for part of the conversation, and teach the model to do without its tools.
         messages[place] = Message.user(f"{_block(shown)}\n\n", *messages[place].parts)
         return replace(request, messages=messages, has_passing_parts=True)
+
+
+def _untrusted_arguments(call: Call[Any]) -> dict[str, Any]:
+    trusted = call.runnable.trusted_names if call.runnable else ()
+    return {name: value for name, value in call.arguments.items() if name not in trusted}
 
 
 def _block(shown: list[ShownExample]) -> str:

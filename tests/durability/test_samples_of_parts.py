@@ -1,4 +1,4 @@
-"""What flows, teams, inboxes, jobs and repositories stored in each format opens in this version.
+"""What flows, teams, inboxes, jobs, examples and repositories stored in each format opens in this version.
 
 `python -m tests.durability.test_samples_of_parts` writes the samples of a new format version. A store keeps the same
 bytes whatever its database, so only repositories have one for PostgreSQL too.
@@ -20,7 +20,9 @@ from pydantic import BaseModel
 
 from aiservice import (
     AiServices,
+    Decision,
     Document,
+    Examples,
     Injected,
     Paused,
     ProviderError,
@@ -32,6 +34,7 @@ from aiservice import (
     options,
     resume,
     tool,
+    with_options,
 )
 from aiservice.agents import Agent, Team, TurnLoop
 from aiservice.bulk import batches
@@ -41,6 +44,7 @@ from aiservice.runtime.codec import Codec
 from aiservice.testing import ScriptedModel, call
 from tests.durability.test_databases import own_server
 from tests.durability.test_samples import SAMPLES, restored
+from tests.learning.kit import Counting, Topic, labelled
 from tests.rag.helpers import Trigrams, ids, need_extra
 from tests.servers import find_program
 
@@ -128,6 +132,19 @@ def write_batch(path):
         bulk.Item("a", 0, error=ProviderError("No.", status=400)),
     )
     path.write_bytes(b"\n".join([order, *(batches.outcome_of(each, NUMBER) for each in items), b""]))
+
+
+class Router(Protocol):
+    def topic(self, text: str) -> Decision[Topic]: ...
+
+
+def decide(url, run_id):
+    """Returns the decision, and the texts that were embedded for it."""
+    examples = Examples(labelled(60), embeddings=(embeddings := Counting()))
+    router = AiServices.create(Router, ScriptedModel(), examples=examples, answer_locally=0.9, store=url)
+    decision = with_options(router, scope="acme", run_id=run_id).topic("parcel courier late box")
+    open_store(url).close()
+    return decision, embeddings.texts
 
 
 def opened(url):
@@ -227,9 +244,17 @@ def test_a_stored_repository_is_searched_and_knows_its_files(version, name, tmp_
             assert ids(by_keywords.search("opening cafe")) == ["cafe"]
 
 
+@pytest.mark.parametrize("version", range(2, VERSION + 1))
+@pytest.mark.parametrize(("run_id", "embedded"), [("decided", []), ("new", ["parcel courier late box"])])
+def test_a_stored_decision_is_replayed_and_stored_examples_are_not_embedded_again(version, run_id, embedded, tmp_path):
+    decision, texts = decide(f"sqlite:///{shutil.copy(SAMPLES / str(version) / 'examples.db', tmp_path)}", run_id)
+    assert (decision.value, decision.source, texts) == ("delivery", "examples", embedded)
+
+
 def make_samples(folder):
     (folder / "repository").mkdir(parents=True)
     write_runs(f"sqlite:///{folder}/parts.db")
+    decide(f"sqlite:///{folder}/examples.db", "decided")
     write_batch(folder / "batch.jsonl")
     write_repository(f"sqlite:///{folder}/repository/sqlite.db")
     with own_server("postgres") as server:

@@ -218,3 +218,13 @@ def test_a_served_decision_reaches_the_client_whole():
     with hosted(asgi_app(service, auth=lambda request: "ada")) as site:
         remote = AiServices.connect(Router, site.url)
         assert remote.topic("parcel courier late box") == service.topic("parcel courier late box")
+
+
+def test_no_more_than_a_bounded_number_of_examples_are_held_out(monkeypatch):
+    from aiservice.learning.classifier import Classifier
+
+    guess, guesses = Classifier._guess, []
+    monkeypatch.setattr("aiservice.learning.classifier._MOST_HELD_OUT", 80)
+    monkeypatch.setattr(Classifier, "_guess", lambda *given: guesses.append(1) or guess(*given))
+    decision = router(labelled(150))[0].topic("parcel courier late box")
+    assert (decision.value, decision.source, len(guesses)) == ("delivery", "examples", 81)

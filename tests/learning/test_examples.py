@@ -12,11 +12,13 @@ from aiservice import (
     Examples,
     Image,
     Injected,
+    InProcessStore,
     Paused,
     ResponseCache,
     bulk,
     chat_model,
     configure,
+    erase_scope,
     export_scope,
     memory_id,
     resume,
@@ -83,7 +85,6 @@ async def test_examples_are_embedded_once_by_concurrent_calls_and_later_services
 
 
 def test_unreadable_vectors_are_made_anew(tmp_path, caplog):
-    from aiservice import InProcessStore
     from aiservice.runtime.journal.storage import RunStorage
 
     storage = RunStorage(InProcessStore(), "Router")
@@ -93,6 +94,50 @@ def test_unreadable_vectors_are_made_anew(tmp_path, caplog):
         service.topic("parcel")
     assert len(model.requests[0].messages) == 18
     assert "embedded anew" in caplog.text
+    assert embedded_by(labelled(20), storage.store) == []
+
+
+def embedded_by(cases, store, scope=None):
+    """The examples that a service has to embed, as in a new process."""
+    service, _ = router(cases, embeddings=(embeddings := Counting()), store=store)
+    (with_options(service, scope=scope) if scope else service).topic("query")
+    return embeddings.texts[:-1]
+
+
+def stored_vectors(store):
+    logs = [asyncio.run(store.read(key)) for key in asyncio.run(store.keys("examples/"))]
+    return [sum(len(json.loads(record)["vectors"]) for record in log) for log in logs]
+
+
+def test_erasing_a_tenant_erases_the_vectors_of_its_own_examples_and_no_others():
+    store, of_acme, of_bolt = InProcessStore(), labelled(20), labelled(25, seed=1)
+    embedded_by(of_acme, store, "acme")
+    embedded_by(of_bolt, store, "bolt")
+    erase_scope(store, "acme")
+    assert stored_vectors(store) == [25]
+    assert embedded_by(of_bolt, store, "bolt") == []
+
+
+def test_tenants_who_share_examples_share_their_vectors():
+    store = InProcessStore()
+    assert [len(embedded_by(labelled(20), store, scope)) for scope in ("acme", "bolt", None)] == [20, 0, 0]
+    assert stored_vectors(store) == [20]
+
+
+def test_the_vectors_of_examples_that_were_removed_are_deleted():
+    store, cases = InProcessStore(), labelled(30)
+    assert [len(embedded_by(cases[start : start + 20], store)) for start in (0, 5, 10)] == [20, 5, 5]
+    assert stored_vectors(store) == [20]
+
+
+def test_the_vectors_of_quite_other_examples_stay_until_they_are_old(monkeypatch):
+    store, cases = InProcessStore(), labelled(65)
+    embedded_by(cases[:20], store)
+    embedded_by(cases[20:40], store)
+    assert embedded_by(cases[:20], store) == []
+    monkeypatch.setattr("aiservice.learning.vectors._KEPT_SECONDS", 0)
+    embedded_by(cases[40:], store, "acme")
+    assert stored_vectors(store) == [25]
 
 
 @pytest.mark.parametrize("count", [1, 20])

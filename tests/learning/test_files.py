@@ -148,9 +148,33 @@ def test_another_encoding_is_named_or_refused(tmp_path):
 @given(st.lists(st.text('a1 ,;"\n{}=é', min_size=1).filter(str.strip), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_any_texts_in_a_file_pair_with_the_same_in_a_list(tmp_path_factory, texts, separator):
     def same(text: str) -> str:
-        return text
+        return text.strip()
 
     with (path := tmp_path_factory.mktemp("cases") / "a.csv").open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file, delimiter=separator).writerows([["text", "expected"], *zip(texts, texts, strict=True)])
-    comparison = compare(evaluate(same, [Case(text, text) for text in texts]), report := evaluate(same, path))
+    comparison = compare(evaluate(same, [Case(text, text.strip()) for text in texts]), report := evaluate(same, path))
     assert (report.score, comparison.cases, comparison.unpaired) == (1, len(texts), 0)
+
+
+def test_spaces_around_an_expected_cell_do_not_count(tmp_path):
+    def capital(country: str) -> str:
+        return "Paris"
+
+    assert evaluate(capital, written(tmp_path, "a.csv", "country,expected\nFrance,Paris \nFR, Paris\n")).score == 1
+
+
+def test_a_row_needs_no_expected_value_if_no_scorer_does(tmp_path):
+    path = written(tmp_path, "a.csv", "text,expected\nab,2\nabc,\n")
+
+    def length(text: str) -> int:
+        return len(text)
+
+    assert [each.expected for each in evaluate(length, path, [lambda value: value > 1]).attempts] == [2, None]
+    with pytest.raises(DefinitionError, match="line 3: expected is empty"):
+        evaluate(length, path)
+
+
+def test_without_types_a_spreadsheets_truth_and_numbers_are_understood(tmp_path):
+    path = written(tmp_path, "a.csv", "text,expected\na,TRUE\nb,2.0\nc,FALSE\n")
+    report = evaluate(lambda text: {"a": True, "b": 2, "c": True}[text], path)
+    assert [each.score for each in report.attempts] == [1, 1, 0]
