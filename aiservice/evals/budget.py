@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from aiservice.bulk.items import Item
-from aiservice.bulk.progress import Progress
+from aiservice.bulk.progress import Progress, passed
+from aiservice.core.errors import LimitError
 from aiservice.core.limits import Limits
 from aiservice.core.usage import Usage
 
@@ -21,7 +22,8 @@ class EvalBudget:
 
     def _used(self) -> dict[str, tuple[float, float]]:
         """Each limit that is set, with how much of it is gone."""
-        used = vars(self._counts) | {"seconds": time.monotonic() - self._began}
+        used: dict[str, Any] = {name: self._counts.used(name) for name in ("tokens", "cost", "tool_calls")}
+        used["seconds"] = time.monotonic() - self._began
         return {
             name: (limit, limit if used[name] is None else used[name])
             for name, limit in asdict(self.limits).items()
@@ -37,6 +39,11 @@ class EvalBudget:
     def share(self) -> float:
         """That of the limit which is nearest to its end."""
         return max((used / limit if limit else bool(used) for limit, used in self._used().values()), default=0)
+
+    def as_given(self, error: LimitError) -> LimitError:
+        """A job names what was left for it, and the user knows only the whole."""
+        named = (passed(name, limit) for name, (limit, _) in self._used().items() if f"Limits({name}=" in str(error))
+        return next(named, error)
 
     def share_with(self, usage: Usage) -> float:
         """What `share` would be after a call that used so much."""

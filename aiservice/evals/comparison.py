@@ -90,4 +90,6 @@ def _scorer_names(report: EvalReport) -> list[str]:
 
 
 def _report(given: EvalReport | str | PathLike[str]) -> EvalReport:
+    if not isinstance(given, EvalReport | str | PathLike):
+        raise DefinitionError(f"compare() takes what evaluate() returned, or the path of its JSON, not {given!r:.60}.")
     return given if isinstance(given, EvalReport) else EvalReport.load(given)

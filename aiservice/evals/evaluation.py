@@ -1,8 +1,10 @@
 """`evaluate`: one bulk job that makes the calls, and one for each scorer."""
 
 import inspect
+import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias, Unpack, get_origin
@@ -14,7 +16,7 @@ from aiservice.bulk.items import Item, check_count
 from aiservice.bulk.jobs import Keywords
 from aiservice.bulk.progress import Progress
 from aiservice.bulk.target import Target
-from aiservice.core.errors import DefinitionError
+from aiservice.core.errors import DefinitionError, LimitError
 from aiservice.core.jsontext import as_text
 from aiservice.core.limits import Limits
 from aiservice.core.media import media_within
@@ -117,13 +119,13 @@ class Evaluation:
         self.target = Target(function, keywords.get("store"))
         self._scorers = {name: _Scorer(scorer) for name, scorer in _named(scorers).items()}
         self.scorer_names = [*self._scorers] or [EQUALS]
-        runnable, self._is_stored = self.target.runnable, any(map(keywords.get, ("job", "store", "engine")))
+        runnable, self._is_stored = self.target.runnable, any(map(keywords.get, ("job", "store", "engine", "batch")))
         replays_all = isinstance(runnable, PlannedRunnable) and not runnable.plan.answerer
         self._needs_result = any(each.needs_result for each in self._scorers.values())
         if self._needs_result and self._is_stored and not replays_all:
             raise DefinitionError(
                 f"A stored run of {self.target.name} gives back only its value, and a scorer takes the Result. "
-                "Leave out job=, store= and engine=, or evaluate a method or an agent itself."
+                "Leave out job=, store=, engine= and batch=, or evaluate a method or an agent itself."
             )
         self._hint = without_decision(self.target.returns)
         self._fields = field_types(self._hint)
@@ -147,11 +149,18 @@ class Evaluation:
             given = {name: value for name, value in untrusted.items() if not _is_default(value, parameters[name])}
             shown = given[self.target.first] if [*given] == [self.target.first] else given
             seen[content := digest([shown, case.expected])[:16]] += 1
-            input = case.input if len(untrusted) == len(case.arguments) else untrusted
+            named = {*case.arguments, *(case.input if isinstance(case.input, Mapping) else ())}
+            input = case.input if named.isdisjoint(trusted) else untrusted
             keyed.append(KeyedCase(f"{content}-{seen[content]}", case, input, _as_json(shown)))
         return keyed
 
     async def run(self, cases: list[KeyedCase]) -> EvalReport:
+        try:
+            return await self._run(cases)
+        except LimitError as error:
+            raise self.budget.as_given(error) from None
+
+    async def _run(self, cases: list[KeyedCase]) -> EvalReport:
         keywords, items, attempts = self._keywords.copy(), [], []
         key, needs_result = keywords.get("key"), self._needs_result
         keywords["key"] = key and (lambda keyed: key(keyed.case.input))
@@ -212,24 +221,34 @@ class Evaluation:
         attempt = Attempt(item.input.key, item.input.shown, _as_json(case.expected), _as_json(value))
         attempt.error, attempt.tokens, attempt.cost = _told(item.error), used.tokens, used.cost
         attempt.seconds = result.trace.seconds if result and not item.is_reused else None
-        if item.error:
+        try:
+            self._compare(attempt, value, case)
+        except Exception as error:  # `==` is users' code, and the other calls have been paid for.
+            if not self._scorers:
+                attempt.scorer_errors[EQUALS] = f"{_told(error)} Give scorers= a function that can compare these."
+        return attempt
+
+    def _compare(self, attempt: Attempt, value: Any, case: CheckedCase) -> None:
+        if attempt.error:
             attempt.scores = dict.fromkeys(self.scorer_names, 0.0)
         elif not self._scorers:
             attempt.scores = {EQUALS: float(self._equals(value, case.expected))}
         if case.expected is ...:
-            return attempt
+            return
         fields = self._fields or (field_types(type(case.expected)) if plain(self._hint) is Any else {})
         parts = {name: (hint, _field(case.expected, name), _field(value, name)) for name, hint in fields.items()}
         for name, (hint, expected, given) in (parts or {"value": (self._hint, case.expected, value)}).items():
             if parts:
-                attempt.fields[name] = float(not item.error and self._equals(given, expected))
+                attempt.fields[name] = float(not attempt.error and self._equals(given, expected))
             if labels_in(hint):
-                attempt.labels[name] = _label(expected), FAILED if item.error else _label(given)
-        return attempt
+                attempt.labels[name] = _label(expected), FAILED if attempt.error else _label(given)
 
     def _equals(self, value: object, expected: object) -> bool:
         """Without a return type, a file's expected value is still the text or the JSON that it was."""
         if plain(self._hint) is Any and isinstance(expected, str | dict | list):
+            if isinstance(expected, str) and isinstance(value, int | float):
+                with suppress(ValueError):  # Such as TRUE, or 2.0 for 2.
+                    return bool(value == json.loads(expected.lower()))
             return expected in (_as_json(value), as_text(_as_json(value)))
         return bool(value == expected)
 
@@ -237,6 +256,8 @@ class Evaluation:
 def _named(scorers: Scorers | None) -> Mapping[str, Callable[..., Any]]:
     if isinstance(scorers, Mapping):
         return scorers
+    if isinstance(scorers, str):
+        raise DefinitionError(f"scorers= takes functions, not {scorers!r:.60}.")
     named, seen = {}, Counter[str]()
     for scorer in [scorers] if callable(scorers) else scorers or ():
         seen[name := name_of(scorer).strip("<>")] += 1
@@ -259,9 +280,11 @@ def _is_default(value: object, parameter: inspect.Parameter) -> bool:
 def _as_json(value: object) -> Any:
     if [*media_within(value)]:  # A report has no room for their bytes.
         return f"{parts_of(value)[0]} (with attachments)".strip()
-    return (
-        None if value is ... else to_jsonable_python(value, bytes_mode="hex", inf_nan_mode="strings", fallback=_opaque)
-    )
+    if value is ...:
+        return None
+    with suppress(ValueError):  # It may contain itself.
+        return to_jsonable_python(value, bytes_mode="hex", inf_nan_mode="strings", fallback=_opaque)
+    return _opaque(value)
 
 
 def _opaque(value: object) -> str:

@@ -49,6 +49,8 @@ def supported_by_sources(model: ChatModel | str | None = None) -> Callable[..., 
 
 def tools_called(*names: str, only: bool = False) -> Callable[..., bool]:
     """Whether the model called each of these tools and, with `only`, no other."""
+    for name in (name for name in names if not isinstance(name, str)):
+        raise DefinitionError(f'tools_called() takes the names of tools, such as "search", not {name!r:.60}.')
 
     def tools_called(result: Result[Any]) -> bool:
         called = {call.name for call in result.tool_calls}

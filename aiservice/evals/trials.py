@@ -8,9 +8,9 @@ from typing import Any
 from aiservice.bulk.jobs import Keywords
 from aiservice.core.errors import DefinitionError, LimitError
 from aiservice.core.limits import Limits
-from aiservice.evals.budget import EvalBudget
 from aiservice.evals.evaluation import Evaluation, KeyedCase, Scorers
 from aiservice.evals.report import Attempt, EvalReport
+from aiservice.evals.spending import StrictBudget
 from aiservice.runtime.call import Options
 from aiservice.service.method import PlannedRunnable
 from aiservice.service.tuned import Tuning
@@ -39,7 +39,7 @@ class Trials:
     method: PlannedRunnable
     scorers: Scorers | None
     keywords: Keywords
-    budget: EvalBudget
+    budget: StrictBudget
     options: Options
     store: InProcessStore = field(default_factory=InProcessStore)
     """The variants share their examples' vectors, and leave nothing of the cases in the service's own store."""
@@ -60,7 +60,7 @@ class Trials:
     async def measure(self, variants: list[Variant], cases: list[KeyedCase], ceiling: float) -> list[KeyedCase]:
         """Run all of them on as many of the cases as the budget allows, and return those cases.
 
-        A job's limits stop it only once they are passed. So the cases go in batches that are known to fit.
+        A batch that meets the limits is wasted. So the cases go in batches that are expected to fit.
         """
         done = 0
         while done < len(cases):
@@ -84,7 +84,10 @@ class Trials:
         before, cases = self.budget.share, [each for each in cases if each.key not in variant.attempts]
         if before >= ceiling:
             raise LimitError("This stage has used its share.")
+        refusals = self.budget.refusals
         report = await variant.evaluation.run(cases)
+        if self.budget.refusals > refusals:
+            raise LimitError("Some of the cases did not fit in the limits.")
         if report.errors:
             raise DefinitionError(f"tune() needs a score for every case. Mend the scorer. {report.errors[0]}")
         variant.attempts |= {attempt.case: attempt for attempt in report.attempts}

@@ -22,12 +22,14 @@ from aiservice.core.model import check_keywords
 from aiservice.evals.comparison import compare
 from aiservice.evals.evaluation import Evaluation, KeyedCase, Scorers
 from aiservice.evals.report import EvalReport
+from aiservice.evals.spending import StrictBudget
 from aiservice.evals.trials import Trials, Variant
 from aiservice.learning.cases import Cases, CheckedCase
 from aiservice.learning.pool import MOST_FIXED, NEAREST, ExampleInputs, group_of
 from aiservice.learning.showing import ShowExamples
 from aiservice.output.typed import ParsedOutput
 from aiservice.runtime.callables import layers, runnable_of
+from aiservice.runtime.interceptors import SPENDING_GUARD
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.schema.signatures import without_partial
 from aiservice.service.learning import shape_hash
@@ -76,7 +78,9 @@ class _Tuner:
         scorers = [*scorers] if isinstance(scorers, Iterator) else scorers
         own = Keywords(limits=keywords.get("limits"), concurrency=keywords.get("concurrency"), progress=False)
         evaluation = Evaluation(function, scorers, own)
-        self._trials = Trials(function, method, scorers, own, evaluation.budget, evaluation.options)
+        self._trials = Trials(
+            function, method, scorers, own, StrictBudget(evaluation.budget.limits), evaluation.options
+        )
         if not isinstance(plan.model, ChatModel) and (wording is True or keywords.get("models")):
             raise DefinitionError(
                 f"{method.where} has no one model. Leave out models=, and give wording= a model or False."
@@ -85,12 +89,14 @@ class _Tuner:
         self._writer = None if wording is False else resolve_model(writer, "tune")
         if self._writer:
             require_extra("evals", "Trying new wording", "gepa")
-        if isinstance(models := keywords.get("models", ()), str | ChatModel):
+        if isinstance(models := keywords.get("models") or (), str | ChatModel):
             raise DefinitionError("tune: models= takes a list of models.")
         self._models = [(resolve_model(model, "tune").name, model) for model in models]
         for model in filter(None, [self._writer, *(model for _, model in self._models)]):
             evaluation.budget.limits.check_price(resolve_model(model, "tune").provider)
         self._tolerance, self._seed, self._notes = keywords.get("tolerance", 0.05), keywords.get("seed", 0), list[str]()
+        if not (isinstance(self._tolerance, int | float) and 0 <= self._tolerance < 1):
+            raise DefinitionError(f"tune: tolerance= takes a share below 1, such as 0.05, not {self._tolerance!r}.")
         self._inputs = ExampleInputs(method)
         self._pool = next((each.pool for each in plan.config.interceptors if isinstance(each, ShowExamples)), None)
         self._split(evaluation.read(cases), keywords)
@@ -119,6 +125,13 @@ class _Tuner:
         self._examples = [*{(self._inputs.text(each.arguments), repr(each.expected)): each for each in usable}.values()]
 
     async def run(self) -> Tuning:
+        token = SPENDING_GUARD.set(self._trials.budget)
+        try:
+            return await self._run()
+        finally:
+            SPENDING_GUARD.reset(token)
+
+    async def _run(self) -> Tuning:
         trials, kept = self._trials, self._start
         stages = 1 + bool(self._writer) + bool(self._models)
         if candidates := self._with_examples(kept):
@@ -212,6 +225,7 @@ class _Tuner:
         else:  # Without prices, a model of the list is cheaper because it is on the list.
             is_cheaper = new.tuning.model is not old.tuning.model or after.tokens < _CHEAPER * before.tokens
         is_level = comparison.verdict != "worse" and comparison.difference.low > -self._tolerance
+        is_level = is_level and after.score > 0  # Or a model that is down would be as good as another that is.
         is_kept = comparison.verdict == "better" or (may_be_cheaper and is_cheaper and is_level)
         self._notes.append(
             f"{'Kept' if is_kept else 'Not kept'}: {new.name}. Score {before.score:.1%} to {after.score:.1%}, "

@@ -86,7 +86,9 @@ def learned(
         if tuning.examples is not None:
             embeddings = examples.embeddings if examples else Examples.embeddings
             examples = Examples(tuning.examples, None, embeddings) if tuning.examples else None  # type: ignore[arg-type]
-        if examples and tuning.nearest is not None:
+        if tuning.nearest is not None:
+            if examples is None:
+                raise DefinitionError(f"{where}: the tuned file has `nearest`, and there are no examples. Remove it.")
             examples = replace(examples, nearest=tuning.nearest)
     if examples is None:
         if precision is not None:

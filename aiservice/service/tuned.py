@@ -1,6 +1,7 @@
 """What `tune` found for a method, and the TOML file that keeps it."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -36,7 +37,7 @@ class Tuning:
     replaces: str | None = None
     """The docstring that the instructions stand in for."""
     descriptions: dict[str, str] = field(default_factory=dict)
-    nearest: Annotated[int, Field(ge=0)] | None = None
+    nearest: Annotated[int, Field(ge=0, strict=True)] | None = None
     examples: list[dict[str, Any]] | str | None = None
     """Each with its `input` and `expected`, or the path of a file of them."""
     notes: list[str] = field(default_factory=list)
@@ -48,32 +49,50 @@ class Tuning:
     def save(self, path: str | PathLike[str]) -> None:
         """The file keeps what it has for other methods. More than 16 examples go in a JSON Lines file beside it."""
         require_extra("evals", "Saving a tuned file", "tomli_w")
-        import tomli_w
-
-        path, entry = Path(path), {name: value for name, value in vars(self).items() if value not in (None, {})}
+        (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            tables = tomllib.loads(old := read_text(path, path) if path.exists() else "")
+        except (DefinitionError, tomllib.TOMLDecodeError) as error:
+            self.save(spare := path.with_suffix(f".new{path.suffix}"))  # It has been paid for.
+            raise DefinitionError(
+                f"{path} cannot be read, so it is left as it is, and the tuning is saved as {spare}. "
+                f"Correct the first, and copy the second into it.\n{error}"
+            ) from None
+        entry = {name: value for name, value in vars(self).items() if value not in (None, {}) and name != "method"}
         if isinstance(self.model, ChatModel):
             entry["needs_model"] = entry.pop("model").name
         if isinstance(self.examples, str):
             entry["examples"] = Path(relpath(self.examples, path.parent)).as_posix()
         elif self.examples:
-            entry["examples"] = rows = to_jsonable_python(self.examples, by_alias=True)
-            if len(rows) > _MOST_INLINE or _has_null(rows):  # TOML has no null.
+            entry["examples"] = rows = to_jsonable_python(self.examples, by_alias=False, round_trip=True)
+            if len(rows) > _MOST_INLINE or not _fits_toml(rows):
                 entry["examples"] = f"{path.stem}.{self.method}.jsonl"
                 lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-                path.with_name(entry["examples"]).write_text("".join(lines), "utf-8")
-        tables = {}
-        with suppress(DefinitionError, tomllib.TOMLDecodeError):
-            tables = tomllib.loads(read_text(path, path))
-        tables[entry.pop("method")] = entry
-        path.write_text(tomli_w.dumps(tables, multiline_strings=True), "utf-8")
+                path.with_name(entry["examples"]).write_bytes("".join(lines).encode())
+        path.write_bytes(_with_table(old, tables, self.method, entry).encode())
 
 
 Tuned: TypeAlias = Tuning | str | PathLike[str] | Iterable[Tuning | str | PathLike[str]]
 
 
-def _has_null(data: object) -> bool:
+def _fits_toml(data: object) -> bool:
+    """TOML has no null, and its texts of several lines lose their carriage returns."""
     inner = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return data is None or any(map(_has_null, inner))
+    return data is not None and not (isinstance(data, str) and "\r" in data) and all(map(_fits_toml, inner))
+
+
+def _with_table(old: str, tables: dict[str, Any], method: str, entry: dict[str, Any]) -> str:
+    """The rest of the text stays as it is, with its comments, unless it is laid out so that this fails."""
+    import tomli_w
+
+    table, header = tomli_w.dumps({method: entry}, multiline_strings=True), rf"\[\[?{re.escape(method)}[\].]"
+    found = re.search(rf"(?ms)^{header}.*?(?=^(?:#[^\n]*\n|\n)*(?!{header})\[|\Z)", old)
+    text = old[: found.start()] + table + old[found.end() :] if found else f"{old.rstrip()}\n\n{table}".lstrip()
+    tables = tables | tomllib.loads(table)
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(text) == tables:
+            return text
+    return tomli_w.dumps(tables, multiline_strings=True)
 
 
 def tunings_in(tuned: Tuned | None, where: str) -> dict[str, Tuning]:

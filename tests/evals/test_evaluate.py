@@ -26,6 +26,7 @@ from aiservice import (
     resume,
     tool,
     with_options,
+    workflow,
 )
 from aiservice.agents import Agent
 from aiservice.evals import (
@@ -312,3 +313,57 @@ def test_a_case_that_paused_is_not_shown_its_answer_when_it_is_resumed():
     resume(method, paused.run_id, {paused.requests[0].id: True})
     assert evaluate(method, CASES[:1], job="j").score == 1
     assert [case.input in model.requests[1].messages[0].text for case in CASES[:2]] == [False, True]
+
+
+def test_a_judge_is_not_shown_a_cases_trusted_value_that_a_partial_overrides():
+    class Private(Protocol):
+        def topic(self, text: str, user: Injected[str]) -> Topic: ...
+
+    method, grader = AiServices.create(Private, Ruled(lambda _: "login")).topic, Ruled(passing)
+    evaluate(partial(method, user="ada"), [Case({"text": "fee", "user": "secret"})], [judge("Right.", grader)])
+    assert ("fee" in all_text(grader.requests[0]), "secret" in all_text(grader.requests[0])) == (True, False)
+
+
+def passing(_):
+    return {"reason": "", "passes": True}
+
+
+def test_a_batch_is_a_stored_job_whose_replay_could_not_show_a_workflows_tools():
+    @workflow
+    def answer(text: str) -> str:
+        raise AssertionError
+
+    with pytest.raises(DefinitionError, match="gives back only its value"):
+        evaluate(answer, [Case("a")], [tools_called("look")], batch=True)
+
+
+def test_a_batched_eval_that_is_run_again_pays_for_no_judgement_twice():
+    grader = Ruled(passing)
+    method = workflow(lambda text: text.upper())
+    for _ in range(2):
+        assert evaluate(method, [Case("a")], [judge("Loud.", grader)], batch=True).score == 1
+    assert len(grader.requests) == 1
+
+
+def test_a_value_that_cannot_be_compared_or_shown_loses_no_other_call():
+    (circle := []).append(circle)
+    values = {"array": np.array([1, 2]), "circle": circle, "number": 1}
+    report = evaluate(lambda name: values[name], [Case(name, 1) for name in values])
+    assert [each.score for each in report.attempts] == [None, 0, 1]
+    assert "Give scorers= a function" in report.errors[0]
+
+
+def test_a_limit_that_the_judge_passes_is_named_as_it_was_given():
+    method = AiServices.create(Desk, Ruled(rightly)).triage
+    tokens = evaluate(method, CASES).tokens + 10
+    with pytest.raises(LimitError, match=f"tokens={tokens}"):
+        evaluate(method, CASES, [judge("Right.", Ruled(passing))], limits=Limits(tokens=tokens))
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    with pytest.raises(DefinitionError, match="takes the names of tools"):
+        tools_called(rightly)
+    with pytest.raises(DefinitionError, match="not 'equals'"):
+        evaluate(topic_of, CASES, "equals")
+    with pytest.raises(DefinitionError, match=r"takes what evaluate\(\) returned"):
+        compare(0.9, 0.8)

@@ -1,11 +1,12 @@
 import asyncio
 import random
 import tomllib
+from datetime import date
 from functools import partial
 from typing import Literal, Protocol
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from aiservice import (
     AiServices,
@@ -16,6 +17,8 @@ from aiservice import (
     InProcessStore,
     Limits,
     Price,
+    ProviderError,
+    ResponseCache,
     memory_id,
     with_options,
 )
@@ -128,8 +131,6 @@ def test_wording_that_helps_is_kept_as_text(tmp_path, place):
 
 
 def test_wording_that_does_not_help_and_a_writer_that_fails_change_nothing():
-    from aiservice import ProviderError
-
     def failing(_):
         raise ProviderError("The writer is down.")
 
@@ -256,6 +257,9 @@ def desk(returns=Triage, parameter="text", name="triage", doc="Sort it."):
         (desk(doc="Sort it kindly."), "", "docstring has changed"),
         (desk(), "descriptions.topik = 'x'", "no field 'topik'. Did you mean 'topic'"),
         (desk(), "nerest = 3", "nerest"),
+        (desk(), "nearest = true", "nearest: Input should be a valid integer"),
+        (desk(), "nearest = 4", "there are no examples"),
+        (desk(), "examples = [{text = 'a', expected = {topic = 'login'}}]", "has the keys text, expected"),
         (desk(), "nearest = ", "is no tuned file"),
         (desk(), "examples = [{input = 'a', expected = {topic = 'x'}}]", "case 1: expected cannot be"),
     ],
@@ -290,7 +294,87 @@ def test_what_cannot_be_tuned_is_refused_before_any_call():
         (method, CASES[:8], {}, "Give it more cases"),
         (method, CASES, {"limits": Limits(cost=1)}, "needs the price"),
         (method, CASES, {"models": "local"}, "takes a list"),
+        (method, CASES, {"tolerance": 5}, "takes a share below 1"),
     ]:
         with pytest.raises(DefinitionError, match=message):
             tune(function, cases, **keywords)
     assert model.requests == []
+
+
+def test_a_model_that_fails_is_not_as_good_as_another_that_fails():
+    def failing(_):
+        raise ProviderError("No such model.", status=404)
+
+    method = AiServices.create(Router, Ruled(failing)).topic
+    assert tune(method, labelled(130), models=[Ruled(failing, "other")], wording=False, sample=8).model is None
+
+
+def test_a_response_cache_does_not_make_a_variant_look_free():
+    method = AiServices.create(Router, Ruled(copy_the_nearest), cache=ResponseCache()).topic
+    first, second = (tune(method, CASES, wording=False).notes for _ in range(2))
+    assert first == second
+
+
+def test_saving_keeps_the_comments_and_the_layout_of_the_rest_of_the_file(tmp_path):
+    before, after = "# By hand.\n[first]\nfits='a'  # Checked.\n\n", "\n# Also by hand.\n[last]\nfits='c'\n"
+    (file := tmp_path / "a.toml").write_text(f"{before}[topic]\nfits='b'\n[topic.descriptions]\nx='y'\n{after}")
+    Tuning("topic", "new").save(file)
+    assert file.read_text() == f'{before}[topic]\nfits = "new"\nnotes = []\n{after}'
+
+
+def test_saving_is_not_misled_by_a_text_that_looks_like_a_table(tmp_path):
+    Tuning("other", "a", instructions=(text := "Write\n[topic]\nfirst.")).save(file := tmp_path / "new" / "a.toml")
+    Tuning("topic", "b").save(file)
+    tables = tomllib.loads(file.read_text())
+    assert (tables["other"]["instructions"], tables["topic"]["fits"]) == (text, "b")
+
+
+def test_saving_over_a_file_with_a_typo_loses_neither(tmp_path):
+    (file := tmp_path / "a.toml").write_text(broken := '[other]\ninstructions = "Weeks of work')
+    with pytest.raises(DefinitionError, match=r"saved as .*a\.new\.toml"):
+        Tuning("topic", "b").save(file)
+    assert file.read_text() == broken
+    assert tomllib.loads((tmp_path / "a.new.toml").read_text())["topic"]["fits"] == "b"
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(strict=True)
+    day: date
+
+
+class Renamed(BaseModel):
+    first: str = Field(validation_alias="given", serialization_alias="shown")
+
+    @computed_field
+    def initial(self) -> str:
+        return self.first[0]
+
+
+class Mail(BaseModel):
+    text: str
+
+
+@pytest.mark.parametrize("count", [3, 20])
+@pytest.mark.parametrize(
+    ("parameters", "input", "expected"),
+    [
+        ("text: str", str, Strict(day=date(2024, 3, 1))),
+        ("text: str", str, Renamed(given="Ada")),
+        ("text: str", "a\r\n{}".format, "b\r\nc"),
+        ("text: Mail", lambda number: Mail(text=str(number)), True),
+        ("input: str, tone: str = ''", lambda number: (str(number), "kind"), True),
+    ],
+    ids=["strict", "aliases", "carriage returns", "a field of the parameter's name", "a parameter called input"],
+)
+def test_a_saved_files_examples_are_those_that_were_tested(tmp_path, count, parameters, input, expected):
+    from aiservice.learning.cases import read_cases
+    from aiservice.learning.pool import ExampleInputs
+
+    space = {"Protocol": Protocol, "Mail": Mail, "returns": type(expected)}
+    exec(f"class Sorter(Protocol):\n def sort(self, {parameters}) -> returns: ...", space)
+    create = partial(AiServices.create, space["Sorter"], Ruled(rightly))
+    cases, inputs = [Case(input(number), expected) for number in range(count)], ExampleInputs(create().sort)
+    rows = [{"input": inputs.input_of(each.arguments), "expected": expected} for each in read_cases(cases, inputs)]
+    Tuning("sort", fitting(space["Sorter"], "sort"), examples=rows).save(file := tmp_path / "a.toml")
+    asked = inputs.arguments(input(99))
+    assert preview(create(tuned=file).sort, **asked).messages == preview(create(examples=cases).sort, **asked).messages
