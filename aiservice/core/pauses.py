@@ -31,7 +31,7 @@ class PausedRun:
 
 @dataclass(frozen=True)
 class Approve:
-    """Let the tool run, with `arguments` in place of the model's if they are given."""
+    """Let the tool run, with `arguments` in place of all the model's if they are given."""
 
     arguments: Mapping[str, Any] | None = None
 

@@ -2,7 +2,8 @@
 
 UNKNOWN_TOOL = "There is no tool named {name!r}. The tools are: {known}."
 MALFORMED_ARGUMENTS = "The arguments are not a valid JSON object: {text}\nCall {name} again with valid JSON."
-INVALID_ARGUMENTS = "The arguments are invalid:\n{errors}\nCall {name} again with these corrected."
+CALL_AGAIN = "Call {name} again with these corrected."
+INVALID_ARGUMENTS = "The arguments are invalid:\n{errors}\n" + CALL_AGAIN
 TIMED_OUT = "The tool timed out after {seconds:g} seconds. Whether it had any effect is unknown."
 TOO_LARGE = "The tool ran, but its result of {size} bytes is too large: the limit is {limit}. Ask for less."
 INTERRUPTED = "The tool was interrupted. Whether it had any effect is unknown."

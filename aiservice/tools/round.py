@@ -268,7 +268,11 @@ class ToolRunner:
                 outcome.call = approved
                 return values
             except ToolError as error:
-                journal.misfits[id] = f"The approved arguments do not fit {call.name}. {error}"
+                faults = str(error).removesuffix(prompts.CALL_AGAIN.format(name=call.name))  # That is for a model.
+                journal.misfits[id] = (
+                    f"The approved arguments do not fit {call.name}. {faults.rstrip()}\n"
+                    "They replace all of the model's. To change only some, pass Approve(request.arguments | changes)."
+                )
         journal.approvals[outcome.step.key] = id
         journal.ask(outcome.step, PauseRequest(id, call.name, call.arguments))
         return None

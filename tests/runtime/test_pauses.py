@@ -128,6 +128,14 @@ def test_a_wrong_answer_leaves_the_run_waiting(home):
     assert '"cents":3' in shop.script.requests[-1]["messages"][1]["tool_calls"][0]["function"]["arguments"]
 
 
+def test_an_approval_that_leaves_arguments_out_says_how_to_change_only_some():
+    shop = Shop()
+    run_id, [id] = shop.pause()
+    with pytest.raises(ResumeError, match=r"cents: Field required\n.*request.arguments \| changes") as refused:
+        resume(shop.desk().chat, run_id, {id: Approve({})})
+    assert "again with these corrected" not in str(refused.value)
+
+
 @pytest.mark.parametrize("answer", [False, Deny("Too late.")])
 def test_a_denial_is_told_to_the_model(answer):
     shop = Shop()
