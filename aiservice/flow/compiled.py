@@ -53,7 +53,15 @@ class Flow(RunnableObject[Any]):
         self._interceptors = keywords.get("interceptors")
 
     def make_call(self, options: Options, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call[Any]:
-        given = self.given(args, kwargs)
+        try:
+            given = self.given(args, kwargs)
+        except TypeError as error:
+            if len(args) < 2 and kwargs.keys() <= self.signature.parameters.keys():
+                raise
+            raise TypeError(
+                f"{error}. A flow takes one input, and as keywords only its nodes' Injected values. "
+                "Pass several values as one dict or model, whose fields a node takes with from_input=."
+            ) from None
         # Described from a copy, as nodes may have changed the arguments by the time it pauses.
         call = self.call_of(options, partial(self._work, given), given, listeners=self._config.listeners)
         call.record = partial(self.call_record, snapshot(given), options)

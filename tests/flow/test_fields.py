@@ -250,6 +250,13 @@ def test_all_parameters_or_those_beside_an_item_come_from_the_input():
     assert both_ways(graph.edge(START, "n", field="items").compile(), {"items": [1, 2], "by": 3}) == [3, 6]
 
 
+@pytest.mark.parametrize(("args", "kwargs"), [((), {"name": "Ada", "age": 3}), (("Ada", 3), {})])
+def test_a_flow_that_is_called_with_its_fields_asks_for_one_input(args, kwargs):
+    greet = drawn("START>n n>END", n=(lambda name, age: (name, age), {"from_input": True})).compile()
+    with pytest.raises(TypeError, match="as one dict or model"):
+        greet(*args, **kwargs)
+
+
 def test_fields_of_the_input_are_checked_and_never_fill_a_trusted_parameter():
     def pay(tone: int, user: Injected[str]) -> int: ...
 
