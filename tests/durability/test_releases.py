@@ -664,3 +664,22 @@ def test_two_threads_that_begin_the_first_steps_at_once_both_claim_theirs(monkey
     monkeypatch.setattr(Replay, "__init__", lambda *arguments: (both.wait(5), build(*arguments))[1])
     go_on(work, paused)
     assert sorted(done) == ["a", "b", "c"]
+
+
+def test_a_reworded_question_is_asked_again_unless_the_run_has_gone_past_it():
+    store = InProcessStore()
+
+    def release(first: str):
+        return workflow(store=store, name="order")(lambda: [ask(first), ask("Which seat?")])
+
+    def pause_of(function, *args):
+        with pytest.raises(Paused) as paused:
+            function(*args)
+        return paused.value.run_id, paused.value.requests[0]
+
+    run_id, request = pause_of(release("Buy it?"))
+    _, request = pause_of(resume, release("Buy this?"), run_id, {request.id: "yes"})
+    assert request.question == "Buy this?"
+    _, request = pause_of(resume, release("Buy this?"), run_id, {request.id: "yes"})
+    with pytest.raises(ResumeError, match="a question that was answered has to keep its words"):
+        resume(release("Buy that?"), run_id, {request.id: "1A"})

@@ -209,7 +209,7 @@ class Journal:
         self.refusal = self.refusal or ResumeError(
             f"The run {self.run_id!r} would take another way than it did. {cause} It is left as it was. "
             "Resume it with the code that began it. A step, method, tool or workflow that was renamed needs was=, "
-            "and an argument that varies has to come from a step."
+            "an argument that varies has to come from a step, and a question that was answered has to keep its words."
         )
         return self.refusal
 
