@@ -102,9 +102,11 @@ class Soak(SpanProcessor):
 
     async def attempt(self, job):
         is_async = inspect.iscoroutinefunction(job)
-        # A server has its own model.
+        # A server has its own model, and a run on one from the options is not taken over.
         with (
-            nullcontext() if job in (load.served, load.served_stream) else options(model=random.choice(self.app.models))
+            nullcontext()
+            if job in (load.served, load.served_stream, load.started_run)
+            else options(model=random.choice(self.app.models))
         ):
             task = asyncio.create_task(job(self.app) if is_async else asyncio.to_thread(job, self.app))
         while is_async and random.random() < 0.25:  # Some are cancelled again as they clean up.
