@@ -11,7 +11,7 @@ from aiservice.core.jsontext import mend_surrogates
 from aiservice.core.messages import Message
 from aiservice.core.store import LogPlace, key_part
 from aiservice.memory.log import ConversationLog, delete_conversation
-from aiservice.memory.turns import TITLE, TURN, WHOLE_TURN, StoredTurn, Titled, copy_of, split_turns, turns_in
+from aiservice.memory.turns import TITLE, TURN, WHOLE_TURN, StoredTurn, Titled, copy_of, split_turns, turn_of, turns_in
 from aiservice.runtime.journal.storage import RunStorage, sibling_key
 from aiservice.runtime.sync.channel import run_sync
 from aiservice.stores.listing import check_limit, newest, states
@@ -167,11 +167,12 @@ class Conversation:
                 return ConversationHeading(title, updated, title)
             if start := titled.get("start"):
                 opening = await store.read(key, start, start + _OPENING)
-            for first in map(WHOLE_TURN.decode, opening):
-                if first["messages"] or "text" in first:
-                    text, said = first["messages"][0].text if first["messages"] else first["text"], first.get("said")
-                    said = text if said is None and ("run_id" in first or "asks" in first) else said
-                    return ConversationHeading(_start_of(text), updated, said and _start_of(said))
+            records = [*map(WHOLE_TURN.decode, opening)]
+            stored = [turn_of(record, 0) for record in records if record["messages"]]
+            for first in (stored or [*(await self.log.unfinished(records)).values()])[:1]:
+                text = first.messages[0].text
+                said = text if first.said is None and first.run_id else first.said
+                return ConversationHeading(_start_of(text), updated, said and _start_of(said))
         return ConversationHeading("", updated)
 
     async def _last_written(self) -> datetime | None:

@@ -1,17 +1,19 @@
 """One conversation's log. It only grows: a rewind is a record too, so every position stays what it was."""
 
 import time
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
 from typing import Any
 
 from aiservice.core.errors import ResumeError, StoreError
 from aiservice.core.ids import Scope, Session
-from aiservice.core.jsontext import encode
+from aiservice.core.jsontext import decode, encode
 from aiservice.core.messages import Message
 from aiservice.core.records import with_terms
 from aiservice.core.store import Lease
 from aiservice.memory.turns import (
+    BEGIN_STEP,
     MADE_ID_LENGTH,
     SUMMARY,
     TITLE,
@@ -19,6 +21,7 @@ from aiservice.memory.turns import (
     UNBEGUN,
     WHOLE_TURN,
     Standing,
+    StoredTurn,
     Summarised,
     TurnRecord,
     Unbegun,
@@ -33,6 +36,8 @@ from aiservice.runtime.journal.storage import RunStorage, sibling_key
 from aiservice.stores.listing import states
 
 _PAGE = 1000
+_OPENING_OF_A_RUN = 12
+"""The records among which a run's turn begins."""
 
 
 class ConversationLog:
@@ -59,6 +64,17 @@ class ConversationLog:
         with suppress(StoreError):
             runs.update(each["run"] for each in await self._unbegun())
         return runs - {""}
+
+    async def unfinished(self, records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
+        """The turns that have begun and stored nothing here, each with its user's text. That goes with its run."""
+        turns = {}
+        for position, turn in unfinished_in(records).items():
+            key = self.storage.key("run", self.scope, turn.run_id or "")
+            if opening := await self.storage.store.read(key, 0, _OPENING_OF_A_RUN):
+                turns[position] = turn
+            for begin in [BEGIN_STEP.decode(each) for each in opening if "turn" in decode(each)][:1]:
+                turns[position] = replace(turn, messages=[Message.user(begin["message"].text)], said=begin.get("said"))
+        return turns
 
     async def note_unbegun(self, run_id: str, turn_id: str | None) -> None:
         """It is kept beside the log, which another turn may be holding."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Required
+from typing import NotRequired, Required
 
 from aiservice.core.documents import Hit
 from aiservice.core.errors import DefinitionError
@@ -11,6 +11,7 @@ from aiservice.core.ids import Session
 from aiservice.core.messages import Message
 from aiservice.core.records import Record, RecordFormat
 from aiservice.core.usage import NO_USAGE, Usage
+from aiservice.runtime.journal.records import StepFormat, StepRecord
 from aiservice.runtime.values import digest
 
 MADE_ID_LENGTH = 24
@@ -48,8 +49,16 @@ class WholeTurnRecord(TurnRecord, total=False):
     """Of a copy in a fork: when the turn was first stored."""
     memory_id: Session | None
     """Where the key has only its hash."""
-    text: str
-    """Beside `run`: the text of the user's message."""
+
+
+class BeginRecord(StepRecord):
+    """The step of a run with which its turn begins."""
+
+    message: Message
+    turn: str
+    end: int
+    """The length of the conversation then."""
+    said: NotRequired[str | None]
 
 
 class Titled(Record, total=False):
@@ -98,6 +107,7 @@ class Summarised(Record):
 TURN = RecordFormat(TurnRecord, "a conversation", 2, written_as=1)
 WHOLE_TURN = RecordFormat(WholeTurnRecord, "a conversation", 2, written_as=1)
 TITLE = RecordFormat(Titled, "a conversation's title", 2)
+BEGIN_STEP = StepFormat(BeginRecord)
 UNBEGUN = RecordFormat(Unbegun, "a conversation's runs", 2)
 SUMMARY = RecordFormat(Summarised, "a conversation's summary")
 
@@ -143,15 +153,14 @@ def turns_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
 
 
 def unfinished_in(records: Sequence[WholeTurnRecord]) -> dict[int, StoredTurn]:
-    """The turns whose runs have begun, and have stored nothing here. Each has just its user's text."""
+    """The turns whose runs have begun, and have stored nothing here. `ConversationLog.unfinished` adds their texts."""
     return {
         position: StoredTurn(
             link["asks"],
             _time(link["at"]),
-            [Message.user(link.get("text", ""))],
+            [Message.user("")],
             run_id=link["run"],
             method=link.get("method"),
-            said=link.get("said"),
         )
         for position, link in standing(records)
         if "asks" in link

@@ -44,7 +44,7 @@ class Refused(AiServiceError):
 
     def __init__(self, status: int, message: str, kind: type[AiServiceError] = AiServiceError) -> None:
         super().__init__(message)
-        self.status, self.kind = status, kind
+        self.status, self.kind, self.is_callers_fault = status, kind, status < 500
 
 
 def public_error(error: BaseException, is_logged: bool = False) -> Refused:

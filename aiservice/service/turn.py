@@ -23,7 +23,7 @@ from aiservice.core.threads import shielded
 from aiservice.core.usage import total
 from aiservice.memory import prompts
 from aiservice.memory.log import ConversationLog, delete_conversation
-from aiservice.memory.turns import WHOLE_TURN, WholeTurnRecord
+from aiservice.memory.turns import BEGIN_STEP, WHOLE_TURN, BeginRecord, WholeTurnRecord
 from aiservice.memory.windows import Past, Turns, Window
 from aiservice.runtime.call import new_id
 from aiservice.runtime.context import RunContext
@@ -43,18 +43,11 @@ _MOST_WINDOWS = 4
 """A `memory=` function may give each turn a window of another size."""
 
 
-class _BeginRecord(StepRecord):
-    message: Message
-    turn: str
-    end: int
-    """The length of the conversation when the turn began."""
-
-
 class _HistoryRecord(StepRecord):
     history: Turns
 
 
-_BEGIN_STEP, _HISTORY_STEP = StepFormat(_BeginRecord), StepFormat(_HistoryRecord)
+_HISTORY_STEP = StepFormat(_HistoryRecord)
 
 
 class Answerer(Protocol):
@@ -140,7 +133,7 @@ async def _answer(
     else:
         run.transcript.session, run.transcript.has_memory = session or None, True
         # A replay waits for no store, or it would fall behind the branches beside it.
-        begin, stored = DurableStep(run, _BEGIN_STEP, "begin"), DurableStep(run, BARE_STEP, "stored")
+        begin, stored = DurableStep(run, BEGIN_STEP, "begin"), DurableStep(run, BARE_STEP, "stored")
         if plan.siblings_can_pause and not stored.record:
             await _tell_of_waiting_runs(storage, session, run, run_tools)
         notice = storage.key("notice", options.scope, session, journal.run_id)
@@ -184,7 +177,7 @@ class _OpenTurn:
     run: RunContext
     journal: Journal
     notice: str
-    begin: DurableStep[_BeginRecord]
+    begin: DurableStep[BeginRecord]
     stored: DurableStep[StepRecord]
     said: str | None = None
     was_cleared: bool = False
@@ -213,7 +206,7 @@ class _OpenTurn:
             if not began:
                 if self._is_linked_first:
                     await self._link_run(id, lease)
-                await self.begin.finish({"message": user, "turn": id, "end": end})
+                await self.begin.finish({"message": user, "turn": id, "end": end, "said": self.said})
             try:
                 value = await loop.answer(system, history, [user])
             except BaseException as error:
@@ -271,9 +264,7 @@ class _OpenTurn:
         """Let `clear()` find the turn's run or, if the turn is within another run, let that see the clearing."""
         link = WholeTurnRecord(messages=[], begun=id)
         if self.run.owns_journal:
-            text = self.run.transcript.messages[0].text
-            link = WholeTurnRecord(messages=[], run=self.journal.run_id, asks=id, text=text, said=self.said)
-            link["method"] = self.run.call.name
+            link = WholeTurnRecord(messages=[], run=self.journal.run_id, asks=id, method=self.run.call.name)
         await self.conversation.append([link], lease)
         self.run.notes[_OpenTurn] = True
 

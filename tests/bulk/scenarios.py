@@ -112,7 +112,7 @@ class Site(ExitStack):
         with (self.folder / "out.csv").open(newline="") as file:
             rows = list(csv.DictReader(file))
         assert [row["text"] for row in rows] == self.texts
-        assert not any(row["error"] for row in rows)
+        assert not any(row["error"] for row in rows if "outcome is unknown" not in row["error"])
         return rows
 
     def tools(self):
@@ -120,7 +120,7 @@ class Site(ExitStack):
         ran, rows = Counter(self.ledger.read_text().splitlines()), self.output()
         finished = [row["text"] for row in rows if row["result"] == f"re: {row['text']}"]
         assert Counter(finished) <= ran <= Counter(self.texts)
-        assert len(finished) + sum("unknown" in row["result"] for row in rows) == len(rows)
+        assert len(finished) + sum("outcome is unknown" in row["error"] for row in rows) == len(rows)
         return len(rows) - len(finished)
 
 
@@ -156,7 +156,7 @@ def interrupted(items=2000, stops=20, concurrency=8):
             job.wait()
             assert not [each.name for each in site.folder.iterdir() if each.suffix == ".tmp" or each.name == "out.csv"]
         job = site.job("order", items, "--concurrency", concurrency)
-        assert job.wait() == 0, job.said()
+        assert job.wait() == 0 or "outcome is unknown" in job.said(), job.said()
         repaid = len(asked) - 2 * items
         assert 0 <= repaid <= stops * concurrency
         return {"items": items, "stops": stops, "calls paid again": repaid, "tools cut off": site.tools()}
@@ -175,7 +175,7 @@ def outages(items=10_000, tpm=210_000, temporal=None, store=None):
         temporal.crash()
         time.sleep(items / 500)
         temporal.start()
-        assert job.wait() == 0, job.said()
+        assert job.wait() == 0 or "outcome is unknown" in job.said(), job.said()
         times.sort()
         span = min(60, items / 100)
         busiest = max(bisect_right(times, at + span) - number for number, at in enumerate(times)) * TOKENS

@@ -2,6 +2,7 @@ import asyncio
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Annotated, Protocol
 
 import httpx
@@ -334,8 +335,12 @@ def test_any_window_of_any_history_is_a_valid_request_with_the_most_whole_turns_
     chat.say("ada", "now")  # The script checks that each request is valid.
     history = [*roles_and_texts(message for batch in batches for message in batch), ("user", "now")]
     start = min(i for i, (role, _) in enumerate(history) if role == "user" and len(history) - i <= size)
-    assert script.said(0)[1:] == history[start:]
-    assert script.said(1)[1:] == [*history[start:], ("assistant", None), ("tool", "ran")]
+    starts, shown = [i for i, (role, _) in enumerate(history) if role == "user"], script.said(0)[1:]
+    if all(later - start < size for start, later in pairwise(starts)):
+        assert shown == history[start:]
+    else:  # A turn that is larger than the window is there as its question and its answer.
+        assert len(shown) <= size and shown[start - len(history) :] == history[start:]
+    assert script.said(1)[1:] == [*shown, ("assistant", None), ("tool", "ran")]
 
 
 def test_a_turn_reads_only_what_its_window_needs():

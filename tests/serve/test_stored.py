@@ -275,6 +275,7 @@ def test_a_kept_chat_is_edited_and_reloaded(site, provider, protocol):
         next(line for line in response.iter_lines() if "w1 " in line)
     messages = site.get("ada", f"/{protocol}/chat/c1/messages").json()
     assert [each["id"] for each in messages if each["role"] == "user"] == ["m1", "m2"]
+    assert "slow 60" in json.dumps(messages)
     assert text_in(site.get("ada", f"/{protocol}/chat/c1/stream")) == words(60)
     assert [each["content"] for each in provider.requests[-1][1]["messages"]] == ["one", "re: one", "slow 60"]
     assert site.get("bob", f"/{protocol}/chat/c1/stream").status_code == 204

@@ -55,7 +55,7 @@ async def launch(call: Call[Any], within: AbstractAsyncContextManager[Any] | Non
                 with suppress(Paused):  # What it has done so far stands.
                     await execute(call)
         except (Exception, SystemExit, BaseExceptionGroup) as error:
-            if begun.done() and not isinstance(error, Cancelled):
+            if begun.done() and not (isinstance(error, Cancelled) or getattr(error, "is_callers_fault", False)):
                 _log.error("The started run %s of %s has failed.", call.options.run_id, call.name, exc_info=error)
             return error
         finally:

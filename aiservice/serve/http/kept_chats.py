@@ -66,7 +66,8 @@ class KeptChat:
         records = await self._log.records()
         turns, waiting = turns_in(records), await self._log.storage.waiting(sibling_key(self._log.key, "notice"))
         last, ids = max(turns, default=-1), {run.run_id for run in waiting}
-        turns |= {at: turn for at, turn in unfinished_in(records).items() if at > last or turn.run_id in ids}
+        unfinished = await self._log.unfinished(records)
+        turns |= {at: turn for at, turn in unfinished.items() if at > last or turn.run_id in ids}
         return self._own.shown([turns[at] for at in sorted(turns)])
 
     async def latest(self) -> tuple[RedactedRun, str] | None:
