@@ -15,7 +15,7 @@ from aiservice.bulk.progress import Progress, draw
 from aiservice.bulk.run_ids import RunIds, run_prefix
 from aiservice.bulk.target import Target
 from aiservice.bulk.vendor_batches import IN_BATCHES_AT_ONCE, BatchRunner, BudgetThrottle
-from aiservice.chat.loop import Candidate
+from aiservice.chat.config import Candidate
 from aiservice.core.errors import DefinitionError, require_extra
 from aiservice.core.limits import Limits
 from aiservice.core.model import check_keywords

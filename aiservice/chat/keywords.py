@@ -6,7 +6,7 @@ Each feature is imported where it is first used, so that those who do not use it
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from aiservice.chat.loop import Candidate, LoopConfig
+from aiservice.chat.config import Candidate, LoopConfig
 from aiservice.core.errors import DefinitionError
 from aiservice.core.limits import Limits
 from aiservice.core.model import SETTINGS, Settings

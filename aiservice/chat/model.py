@@ -6,9 +6,10 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack, overload
 
+from aiservice.chat.config import Candidate
 from aiservice.chat.intercepted import intercepted
 from aiservice.chat.keywords import LoopKeywords, config_from, retrieval_in, settings_in
-from aiservice.chat.loop import Candidate, Loop
+from aiservice.chat.loop import Loop
 from aiservice.chat.providers import providers
 from aiservice.chat.rates import RateLimiter
 from aiservice.core.errors import DefinitionError

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 from weakref import finalize
 
+from aiservice.chat.asking import check_tool_choice
 from aiservice.chat.keywords import config_from, needs_of, retrieval_in, settings_in
-from aiservice.chat.loop import check_tool_choice
 from aiservice.chat.model import resolve_model
 from aiservice.chat.model_choice import model_or_choice, needs_of_model
 from aiservice.core.errors import DefinitionError

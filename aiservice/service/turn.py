@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
+from aiservice.chat.config import LoopConfig
 from aiservice.chat.intercepted import intercepted
-from aiservice.chat.loop import Loop, LoopConfig
+from aiservice.chat.loop import Loop
 from aiservice.chat.model import ChatModel, resolve_model
 from aiservice.chat.model_choice import ModelChoice
 from aiservice.core.documents import Document, Hit, as_stored
