@@ -26,6 +26,7 @@ from aiservice.memory.turns import (
     TurnRecord,
     Unbegun,
     WholeTurnRecord,
+    is_rewound,
     turn_of,
     turns_in,
     unfinished_in,
@@ -124,8 +125,7 @@ class ConversationLog:
 
     async def is_rewound_past(self, id: str, position: int) -> bool:
         """Whether the turn that began at that position has been taken out since."""
-        later = map(TURN.decode, await self.storage.store.read(self.key, position))
-        return any(each.get("rewound", position + 1) <= position or id in each.get("drops", ()) for each in later)
+        return is_rewound(await self.storage.store.read(self.key, position), id, position)
 
     async def append(self, turns: list[WholeTurnRecord], lease: Lease, trusted: Mapping[str, Any] = {}) -> None:
         """Write the records, all or none, for one who holds `turn`. `trusted` is for the conversation's followers."""

@@ -112,6 +112,12 @@ UNBEGUN = RecordFormat(Unbegun, "a conversation's runs", 2)
 SUMMARY = RecordFormat(Summarised, "a conversation's summary")
 
 
+def is_rewound(records: Sequence[bytes], id: str, position: int) -> bool:
+    """Whether one of the records from that position on has taken out the turn that began there."""
+    rewinds = (TURN.decode(record) for record in records if b'"rewound"' in record)  # Most need no decoding.
+    return any(each.get("rewound", position + 1) <= position or id in each.get("drops", ()) for each in rewinds)
+
+
 class Standing:
     """Is shown a log's records, last first, and says which of them still count."""
 

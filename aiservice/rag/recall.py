@@ -9,7 +9,7 @@ from aiservice.chat.retrieval import Sources
 from aiservice.core.documents import RECALLED, Document, Hit
 from aiservice.core.errors import DefinitionError, StoreError
 from aiservice.core.ids import Scope, Session, session_name
-from aiservice.memory.turns import TURN, WHOLE_TURN, StoredTurn, turn_of
+from aiservice.memory.turns import TURN, WHOLE_TURN, StoredTurn, is_rewound, turn_of
 from aiservice.rag import prompts
 from aiservice.rag.filters import condition_of, hashed
 from aiservice.rag.index import Ranking, document_of
@@ -55,7 +55,8 @@ class Recall(SearchTool):
         if ids := [hit.document.id for hit in sources.hits if RECALLED in hit.document.metadata and not hit.text]:
             turns = self._turns._view("turns", run.call.options.scope)  # The run is being resumed.
             found = await turns._documents(turns._having(ids))
-            sources.restore({each.id: each for each in found if await _is_kept(storage, each)})
+            conversations = _Conversations(storage)
+            sources.restore({each.id: each for each in found if await conversations.still_have(each)})
         return await super().offer(arguments)
 
     async def turns_stored(
@@ -119,24 +120,40 @@ class Recall(SearchTool):
             hashed(each.metadata["conversation"], each.metadata["position"] + step) for each in best for step in _SHARES
         }
         hits: dict[tuple[str, str], Hit] = {}
+        conversations = _Conversations(storage)
         for hit in _spread(scores, await turns.adocuments({"place": {"$in": places}} | where)):
             said = hit.document.metadata["at"], hit.text  # The same in a fork's copy.
-            if said not in hits and await _is_kept(storage, hit.document):
+            if said not in hits and await conversations.still_have(hit.document):
                 hits[said] = hit
             if len(hits) >= self._k * (3 if turns._reranker else 1):
                 break
         return (await reranked(turns._reranker, query, [*hits.values()]))[: self._k]
 
 
-async def _is_kept(storage: RunStorage, message: Document) -> bool:
-    """The index may outlast a conversation that has expired or was deleted elsewhere, whose id another may now have."""
-    key, position, turn, at = map(message.metadata.__getitem__, ("conversation", "position", "turn", "at"))
-    with suppress(StoreError):
-        for record in await storage.store.read(key, position, position + 1):
-            stored = turn_of(WHOLE_TURN.decode(record), position)
-            if (stored.id, stored.at.isoformat()) == (turn, at):
-                return any(not storage.has_expired(TURN.decode(last)) for last in await storage.store.read(key, -1))
-    return False
+class _Conversations:
+    """The index may outlast turns that have expired, or that a service without `Recall` has rewound or deleted."""
+
+    def __init__(self, storage: RunStorage) -> None:
+        self._storage = storage
+        self._records: dict[str, tuple[int, list[bytes]]] = {}
+        """Of each conversation, those that have been read: all from a position on."""
+
+    async def still_have(self, message: Document) -> bool:
+        key, position, turn, at = map(message.metadata.__getitem__, ("conversation", "position", "turn", "at"))
+        with suppress(StoreError):
+            if records := await self._read(key, position):
+                stored = turn_of(WHOLE_TURN.decode(records[0]), position)
+                is_same = (stored.id, stored.at.isoformat()) == (turn, at)  # Another conversation may have its id now.
+                is_expired = self._storage.has_expired(TURN.decode(records[-1]))
+                return is_same and not is_expired and not is_rewound(records, turn, position)
+        return False
+
+    async def _read(self, key: str, position: int) -> list[bytes]:
+        first, records = self._records.get(key, (None, []))
+        if first is None or position < first:
+            first, records = position, [*await self._storage.store.read(key, position, first), *records]
+            self._records[key] = first, records
+        return records[position - first :]
 
 
 def _blended(rankings: list[Ranking]) -> dict[Document, float]:

@@ -163,6 +163,17 @@ def test_a_conversation_that_a_service_without_recall_has_replaced_is_not_recall
     assert recalled(friend, "c1", "bob") == recalled(friend, "c2", "ada") == []
 
 
+def test_a_turn_that_a_service_without_recall_has_rewound_is_not_recalled(turns, tmp_path):
+    store = f"sqlite:///{tmp_path}/chats.db"
+    friend = friend_of(turns, store=store)
+    for text in ("My cat is Tom.", "My cat is ill."):
+        friend.chat("c1", text, "ada")
+    conversation = AiServices.memory(AiServices.create(Friend, ScriptedModel(), store=store), "c1")
+    conversation.rewind(conversation.turns()[-1].id)
+    friend.chat("c1", "My cat is well.", "ada")
+    assert recalled(friend) == ["My cat is Tom.", "My cat is well."]
+
+
 def test_a_message_and_its_copy_in_a_fork_are_recalled_once(turns):
     (friend := friend_of(turns, "user")).chat("c1", "cat one", "ada")
     AiServices.memory(friend, "c1").fork("c2")
