@@ -120,7 +120,10 @@ class Graph:
         return self
 
     def order(self, first: str, then: str) -> Self:
-        """An edge that passes no value: `then` waits until `first` has ended, or can no longer run."""
+        """An edge that passes no value: `then` waits until `first` has ended, or can no longer run.
+
+        If a person denies `first`, or a node without which it cannot run, `then` does not run either.
+        """
         self.links.append(Link(first, (then,), only_orders=True))
         return self
 
@@ -186,6 +189,8 @@ def _fallback_of(node: NodeFunction, given: Any, state: type | None) -> NodeFunc
     where = f"{node.where}: fallback="
     if node.borrows_state:
         raise DefinitionError(f"{where} would keep what its nodes did to the state before it failed. Give it to them.")
+    if any(given is kind for kind in (list, dict, set, tuple, int, float)):
+        raise DefinitionError(f"{where}{given.__name__} would be called with the error. Give the value {given()!r}.")
     fallback = NodeFunction(given if callable(given) else constant, where, state)
     if len(fallback.required) > 1 or fallback.is_generator:
         raise DefinitionError(f"{where} takes the error and returns one value. Mark other parameters Injected[...].")

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from aiservice.flow.nodes import END, Edge, Node, title
+from aiservice.flow.topology import reached
 
 
 class Arrival(NamedTuple):
@@ -28,6 +29,8 @@ class JoinRound:
     kept: dict[str | None, Arrival] = field(default_factory=dict)
     """What it is given again if it fires again."""
     around: dict[Node, "JoinRound"] = field(default_factory=dict)
+    denied: tuple[Node, ...] = ()
+    """The nodes on the way to it that a person has denied."""
 
     @property
     def held(self) -> list["JoinRound"]:
@@ -133,6 +136,10 @@ class JoinTracker:
         join, arrived, current.arrived = current.join, current.arrived, {}
         del self._waiting[current]
         waits = {edge.parameter for edge in join.inputs if edge.only_orders}
+        denied, current.denied = current.denied, ()
+        if waits and denied and (first := _kept_from_running(join, denied, arrived)):
+            self.stops[f"before {join.name}, which is ordered after {first.name}"] = None
+            return current.held
         if waits and not all(edge.only_orders for edge in join.inputs):  # Its other edges say whether it runs.
             arrived = {name: arrivals for name, arrivals in arrived.items() if name not in waits}
         for arrivals in arrived.values():
@@ -150,8 +157,23 @@ class JoinTracker:
             ready.append(self.visit(join, inputs, trail, max(each.depth for each in given.values()), current.around))
         return current.held
 
+    def deny(self, visit: NodeVisit) -> None:
+        """Call this before `send`. What is ordered after the visit's node then does not run either."""
+        with self._lock:
+            for current in visit.holds.values():
+                current.denied += (visit.node,)
+
     def stopped(self, node: Node, why: str) -> None:
         self.stops[f"at {title(node.name)}, {why}"] = None
+
+
+def _kept_from_running(join: Node, denied: Collection[Node], arrived: Collection[str | None]) -> Node | None:
+    """A node that the join is ordered after, and that was denied or lies behind a denied one and has not run."""
+    behind = reached(denied, lambda node: [edge.target for edge in node.outputs if join in edge.target.feeds])
+    for edge in join.inputs:
+        if edge.only_orders and (edge.source in denied or (edge.source in behind and edge.parameter not in arrived)):
+            return edge.source
+    return None
 
 
 def order(arrival: Arrival) -> tuple[int, str]:

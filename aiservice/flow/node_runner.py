@@ -36,8 +36,14 @@ from aiservice.runtime.sync.channel import BACKLOG
 from aiservice.runtime.sync.threads import settle
 from aiservice.runtime.values import ATOMS, MISSING, Withheld, snapshot
 from aiservice.tools.callback import inject
+from aiservice.tools.sharing import is_wrong_thread
 
 _log = logging.getLogger("aiservice")
+
+_WRONG_THREAD_ADVICE = (
+    "A node has the caller's thread only if it is a plain `def` that runs alone in a sync call, without each= or "
+    "timeout=. Otherwise, open the connection in the node, or open it with check_same_thread=False."
+)
 
 
 class StreamRouter(Protocol):
@@ -65,6 +71,8 @@ class NodeRunner:
         if self.tasks.failure is None:
             which = "" if item is None else f", at item {item}"
             error.add_note(f"In the node {title(node.name)!r} of the flow {self.run.call.name}{which}.")
+            if is_wrong_thread(error):
+                error.add_note(_WRONG_THREAD_ADVICE)
             self.tasks.fail(error)
 
     # The journal.

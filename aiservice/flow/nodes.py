@@ -22,7 +22,7 @@ from aiservice.runtime.callables import describe, name_of
 from aiservice.runtime.chunks import Partial, joined
 from aiservice.runtime.codec import Codec
 from aiservice.runtime.runnable import injected_parameter
-from aiservice.runtime.values import MISSING, digest
+from aiservice.runtime.values import MISSING, digest, snapshot
 from aiservice.schema.signatures import EMPTY, Signature, plain, read_signature
 
 START, END = "__start__", "__end__"
@@ -131,7 +131,7 @@ class NodeFunction:
         values = {}
         for name, (path, parameter) in self.from_input.items():
             if (value := field_in(input, path)) is not MISSING:
-                values[name] = value
+                values[name] = snapshot(value)
             elif parameter.default is EMPTY:
                 raise DefinitionError(
                     f"{self.where} takes the field {path!r} of the flow's input, which this {type(input).__name__} "

@@ -38,7 +38,7 @@ from aiservice.runtime.context import RunContext
 from aiservice.runtime.frames import Step
 from aiservice.runtime.journal.records import VALUE_STEP
 from aiservice.runtime.journal.steps import DurableStep
-from aiservice.runtime.values import MISSING
+from aiservice.runtime.values import MISSING, snapshot
 from aiservice.schema.signatures import item_of
 
 Side: TypeAlias = Literal["loop", "caller", "worker"]
@@ -72,7 +72,8 @@ class Scheduler:
         self._only_streaming: set[NodeVisit] = set()
 
     async def run(self, input: Any) -> Any:
-        self._input = input
+        if any(node.function.from_input for node in self._plan.nodes.values()):
+            self._input = snapshot(input)  # A resume has the input as it was, whatever a node has since done to it.
         self._runner.check_finished(self._plan.nodes)
         self._hand_out([self._joins.visit(self._plan.nodes[START], {"value": input}, "", -1, {})], None)
         await self._node_tasks.finish()
@@ -201,6 +202,8 @@ class Scheduler:
             return []
         self._let_go(visit, -math.inf)
         self._only_streaming.discard(visit)
+        if value is breakpoints.DENIED:
+            self._joins.deny(visit)
         if not edges:
             why = (
                 f"which was denied{visit.denial and f' ({visit.denial})'}"

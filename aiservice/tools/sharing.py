@@ -38,9 +38,14 @@ def live_objects(values: Iterable[object]) -> set[int]:
     return live
 
 
+def is_wrong_thread(error: Exception) -> bool:
+    """Whether SQLite has refused a thread. Its text is looked for, as ORMs wrap its error."""
+    return not isinstance(error, AiServiceError) and _WRONG_THREAD in str(error)
+
+
 def explain_wrong_thread(error: Exception, tool: str, is_async: bool) -> None:
-    """Say what to do if SQLite has refused the tool's thread. Its text is looked for, as ORMs wrap its error."""
-    if isinstance(error, AiServiceError) or _WRONG_THREAD not in str(error):
+    """Say what to do if SQLite has refused the tool's thread."""
+    if not is_wrong_thread(error):
         return
     mend = "open the connection in the tool, or open it with check_same_thread=False."
     if is_async and is_bridge(asyncio.get_running_loop()):

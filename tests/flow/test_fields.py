@@ -1,9 +1,11 @@
 """Nested fields, named outputs, edges that only order, fields of the input, and fallbacks."""
 
 import asyncio
+import sqlite3
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
+from contextlib import closing
 from typing import Literal
 
 import pytest
@@ -219,6 +221,32 @@ def test_an_order_waits_for_a_whole_stream_and_holds_for_each_round_of_a_cycle()
     assert (graph.compile()(0), seen) == (2, ["talked 0", 0, "talked 1", 1])
 
 
+@pytest.mark.parametrize(
+    "pause", [{"pause_before": ["charge"]}, {"pause_after": ["charge"]}, {"pause_before": ["ask"]}]
+)
+@pytest.mark.parametrize("is_approved", [True, False])
+def test_a_denial_also_stops_all_that_is_ordered_after_it(home, pause, is_approved):
+    ran = []
+    nodes = {"ask": double, "charge": double, "ship": lambda: ran.append("ship"), "mail": lambda: ran.append("mail")}
+    graph = drawn("START>ask ask>charge START>ship START>mail START>END", **nodes)
+    flow = graph.order("charge", "ship").order("ship", "mail").compile(**home, **pause)
+    assert answered(flow, pause_of(flow, 1), is_approved) == 1
+    assert ran == (["ship", "mail"] if is_approved else [])
+
+
+def test_a_denial_stops_a_node_that_has_only_orders_and_the_error_says_so():
+    graph = drawn("START>a START>b last>END", a=double, b=double, last=lambda: "done")
+    flow = graph.order("a", "last").order("b", "last").compile(pause_before=["a"])
+    with pytest.raises(DefinitionError, match="at a, which was denied; and before last, which is ordered after a"):
+        answered(flow, pause_of(flow, 1), False)
+
+
+def test_an_order_is_met_by_a_node_that_ran_in_spite_of_a_denial_before_it():
+    graph = drawn("START>a START>b a>c b>c START>last last>END", a=double, b=double, c=double, last=double)
+    flow = graph.order("c", "last").compile(pause_before=["a"])
+    assert answered(flow, pause_of(flow, 1), False) == 2
+
+
 def test_an_order_that_cannot_hold_is_refused():
     with pytest.raises(DefinitionError, match="after a node that it leads to"):
         drawn("START>a a>b b>END", a=double, b=double).order("b", "a").compile()
@@ -227,6 +255,18 @@ def test_an_order_that_cannot_hold_is_refused():
 
 
 # Fields of the input.
+
+
+@pytest.mark.parametrize("pauses", [[], ["last"]])
+def test_a_field_of_the_input_is_as_it_was_given_whether_or_not_the_run_paused(pauses):
+    def first(order: dict) -> None:
+        order["items"].append("first")
+
+    graph = Graph().node("first", first).node("middle", lambda items: items.append("middle"), from_input=True)
+    graph.node("last", lambda items: items, from_input=True).edge(START, "first").edge("first", "middle")
+    flow = graph.edge("middle", "last").edge("last", END).compile(pause_before=pauses)
+    given = {"items": ["tea"]}
+    assert (answered(flow, pause_of(flow, given), True) if pauses else flow(given)) == ["tea"]
 
 
 def test_a_node_takes_fields_of_the_input_beside_its_edge_and_after_a_pause(home):
@@ -341,3 +381,17 @@ def test_a_pause_is_no_failure_and_a_fallback_may_ask():
     flow = chain(drawn("START>n n>END", n=(broken, {"fallback": lambda: ask("Which?", int)})).compile())
     paused = pause_of(flow, 1)
     assert resume(flow, paused.run_id, {paused.requests[0].id: 5}) == 5
+
+
+def test_a_class_that_was_meant_as_an_empty_fallback_is_refused_before_any_failure():
+    with pytest.raises(DefinitionError, match=r"fallback=list would be called with the error\. Give the value \[\]"):
+        Graph().node("broken", broken, fallback=list)
+
+
+def test_a_node_that_uses_the_callers_sqlite_connection_on_another_thread_is_told_what_to_do():
+    async def count(x):
+        return db.execute("select 1").fetchone()
+
+    with closing(sqlite3.connect(":memory:")) as db, pytest.raises(sqlite3.ProgrammingError) as raised:
+        chain(count)(1)
+    assert "check_same_thread=False" in raised.value.__notes__[-1]
