@@ -53,6 +53,9 @@ class Agent(RunnableObject[T], PlannedRunnable):
     """A model with instructions and tools: a service method without an interface.
 
     Call it with a text, a `session` if it is to remember, and its tools' `Injected` values as keywords.
+
+    Its events have `agent` and `session` in their `meta`. As a tool, it passes its events and pauses on to the caller.
+    A server that lists it shows its description as written, because no call fills the template there.
     """
 
     answerer: Any = None

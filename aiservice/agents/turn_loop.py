@@ -25,7 +25,12 @@ _POLL_SECONDS = 0.2  # For what other processes push.
 
 
 class TurnLoop:
-    """Works through a stored inbox, in one durable turn after another, until it is stopped."""
+    """Works through a stored inbox, in one durable turn after another, until it is stopped.
+
+    An inbox belongs to its name, the loop's arguments and the scope, and one loop at a time works on it. What other
+    processes push is seen within 0.2 seconds. Several texts in one turn are joined. A cancellation waits up to 30
+    seconds for `on_turn`.
+    """
 
     def __init__(
         self,

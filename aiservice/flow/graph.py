@@ -38,7 +38,19 @@ class FlowKeywords(TypedDict, total=False):
 
 
 class Graph:
-    """Nodes and the edges between them, which `compile()` checks and makes into a `Flow`."""
+    """Nodes and the edges between them, which `compile()` checks and makes into a `Flow`.
+
+    In a cycle, a join's round begins at the last node that all paths to the join pass. A node that reaches END several
+    times has a list of its values in the output. Once an edge into END has `to=`, one without it fills the field that
+    is named as its source, and a field whose edge was not followed is left out.
+
+    Each reader of a stream goes at its own pace, and the source keeps at most 64 chunks ahead of the fastest. It is
+    closed when all have stopped, unless one is a join. Chunks are kept until the run ends. After a crash in mid-stream
+    the source runs again, but a reader that had finished does not.
+
+    A node's value is stored through its return type or, if it has none, the class that the next node takes. A run that
+    had no id until it paused has stored only its latest state.
+    """
 
     def __init__(
         self, state: type | None = None, *, input: Any = None, output: Callable[[Any], Any] | None = None
@@ -68,6 +80,9 @@ class Graph:
         from_input: Collection[str] | Mapping[str, str] | bool = False,
     ) -> Self:
         """Add a typed callable as a node.
+
+        With `each`, a fallback stands for one item. If it has another type than the node's value, such as None, the
+        next nodes must take both, and the node's text is no longer streamed. A resume keeps the fallback's value.
 
         Args:
             each: Run it on each item of a list, `concurrency` at a time.
@@ -159,7 +174,11 @@ class Graph:
     def compile(
         self, store: Store | str | None = None, max_steps: int = 1000, **keywords: Unpack[FlowKeywords]
     ) -> Flow:
-        """Check the graph and freeze it. `max_steps` bounds how many nodes one run may run."""
+        """Check the graph and freeze it. `max_steps` bounds how many nodes one run may run.
+
+        The items of an `each` count as one node, and a subgraph has its own count. A conditional edge may narrow a
+        union or a base class, and what is not annotated fits anything.
+        """
         check_keywords(keywords, FlowKeywords.__optional_keys__ | {"store", "max_steps"}, "compile()")
         name = keywords.get("name", "flow")
         if not isinstance(max_steps, int) or max_steps < 1:

@@ -152,7 +152,27 @@ def section_of(loaded: Document | str) -> Section:
 
 
 def load(path: str | PathLike[str], **keywords: Unpack[LoadKeywords]) -> list[Document]:
-    """A document for each page, sheet or heading of a file. What is left out of it is logged as a warning."""
+    """A document for each page, sheet or heading of a file. What is left out of it is logged as a warning.
+
+    A file that cannot be read is a `DefinitionError`. The metadata `lead` has the headings or the table's header that
+    the text begins with, which `split` repeats in each piece. `ingest` reads files by the same rules:
+
+    - A web page's scripts, navigation and hidden elements, a slide's footer and Word's deleted text do not count as
+      text.
+    - A raised digit is written `10^3`, a footnote stands in brackets where its mark was, and a tick box is `☒` or `☐`.
+      A PDF form's values follow its page's text, each after its field's name.
+    - A merged cell's text is repeated in each place that it covers, unless it is longer than 200 characters. A number
+      keeps all its digits, and the currency or unit that its format shows.
+    - On a sheet, a header may have several rows. After an empty row, a new table begins if its header shows by bold
+      type, by words above numbers, by more columns, or by the same first name as the header above. Rows of only words
+      have no such sign, so the file is reported as incomplete.
+    - A PDF's table is read as lines of text. If it has an empty cell and at least three columns, its lines have a bar
+      between columns, as in `Salary | | 2,500`.
+    - A CSV file's separator is found from its rows, and the file fails if an unclosed quotation mark would join rows.
+    - These are reported as incomplete: comments, attachments, embedded files, hidden sheets, Word's hidden text, the
+      charts of workbooks (other than XLS) and of OpenDocument, RTF's page headers and XML's external entities. In a
+      PDF, so are scanned pages, signs that a font does not name, right-to-left text, doubtful columns and XFA forms.
+    """
     check_keywords(keywords, LoadKeywords.__optional_keys__, "load()")
     loading, path = Loading(keywords, "load()"), Path(path).expanduser()
     try:

@@ -32,6 +32,10 @@ class Recall(SearchTool):
     """For `tools=`. It indexes each turn that the service stores, and lets the model search them.
 
     It sees the same conversation and, if `across` names a trusted argument, the scope's others with the same value.
+
+    A user's message is indexed as it was passed, without its template. Turns from `add` and `fork` have no user, so
+    only their own conversation sees them. The stored `sources` of a turn or a run have a recalled message's title but
+    not its text. Past a few thousand messages, SQLite overwrites deleted words only bit by bit, at later writes.
     """
 
     def __init__(self, repository: Repository, *, across: str | None = None, k: int = 10, name: str = "recall") -> None:

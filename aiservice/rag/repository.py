@@ -163,7 +163,12 @@ class Repository:
     def search(
         self, query: str, k: int = 4, where: Where | None = None, **keywords: Unpack[SearchKeywords]
     ) -> list[Hit]:
-        """The best `k` of the documents that pass `where`, best first."""
+        """The best `k` of the documents that pass `where`, best first.
+
+        It fuses the best 100 by BM25 and the best 100 by cosine, by reciprocal rank. It reads the query's first 10,000
+        characters, as words and never as syntax. Keywords ignore case, accents and English endings, and text without
+        spaces, such as Chinese, is matched by characters and pairs. In `where`, None equals only a stored None.
+        """
         return run_sync(lambda _: self.asearch(query, k, where, **keywords))
 
     async def asearch(
@@ -227,7 +232,11 @@ class Repository:
         return Has([hashed(id, *owner) for id in ids])
 
     def save(self, documents: Iterable[Document]) -> list[str]:
-        """Add documents, each whole, in place of any that have their ids. Returns the ids."""
+        """Add documents, each whole, in place of any that have their ids. Returns the ids.
+
+        A document without an id gets a hash of its content. One that is longer than the model's window is embedded in
+        parts, and is found by its nearest part. Metadata is JSON, so dates, UUIDs and paths become text.
+        """
         listed = _checked(documents)  # Here, as a generator may be bound to this thread.
         return run_sync(lambda _: self._save(listed))
 
@@ -278,7 +287,11 @@ class Repository:
         return sorted(map(document_of, records), key=lambda each: each.id)
 
     def ingest(self, folder: str | PathLike[str], **keywords: Unpack[IngestKeywords]) -> IngestReport:
-        """Load, split and embed the files that have changed, and remove those that are gone. It also takes one file."""
+        """Load, split and embed the files that have changed, and remove those that are gone. It also takes one file.
+
+        A missing folder is an error, and deletes nothing. A piece that you `save` over no longer belongs to its file:
+        `ingest` writes the file's own text back, but does not remove yours if the file is gone.
+        """
         return run_sync(lambda _: self.aingest(folder, **keywords))
 
     async def aingest(self, folder: str | PathLike[str], **keywords: Unpack[IngestKeywords]) -> IngestReport:

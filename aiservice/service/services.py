@@ -66,6 +66,13 @@ class AiServices:
     ) -> T:
         """An object of the interface whose stubs are run by the `asgi_app` at that address.
 
+        `options(scope=...)` is a scope within the caller's own, and `run_id=` holds on the server. A model, a setting
+        or limits there are a `DefinitionError`, and tags are not sent. An attached run connects again by itself, for
+        about six seconds.
+
+        A remote pause is raised in a workflow around the call, and does not pause it. Inside a running event loop,
+        `resume` of a streaming method sends its answers only when the stream is read.
+
         Args:
             api_key: Sent as a bearer token.
             http_client: An `httpx.AsyncClient`, or a function that makes one for each event loop.

@@ -48,7 +48,13 @@ def tool(function: F, /, **options: Unpack[ToolOptions]) -> F: ...
 @overload
 def tool(**options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
-    """Mark a function or a method as a tool. It stays callable as it was."""
+    """Mark a function or a method as a tool. It stays callable as it was.
+
+    A `Message.tool("", *parts, is_error=...)` that a tool or its `convert` returns is sent as it is.
+
+    If a model's choice would reach an `Injected` parameter at run time, as through a wrapper's `**kwargs`, that is a
+    `DefinitionError`.
+    """
     check_keywords(options, ToolOptions.__optional_keys__, "@tool")
 
     def mark(function: F) -> F:
@@ -110,6 +116,8 @@ class Tool:
     """A tool whose JSON Schema is written by hand.
 
     The handler gets the arguments as keywords or, if its only parameter is not one of the schema's, as a dict.
+
+    The arguments are checked against the schema's `required` and the handler's annotations.
     """
 
     name: str

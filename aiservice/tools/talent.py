@@ -12,7 +12,14 @@ from aiservice.tools.toolbox import Toolbox
 
 
 class Talent(DeclaredToolset):
-    """A toolset of instructions and tools, which a call has only `when` it needs them."""
+    """A toolset of instructions and tools, which a call has only `when` it needs them.
+
+    Its instructions are never stored. They join the system message, or follow the history where that keeps the vendor's
+    cache. Its tools may be other talents.
+
+    A method that lacks an injected argument of `when` goes without the talent, provided that another method has it. A
+    service whose template uses `tools` picks them before it has a message, so there `when` takes only injected values.
+    """
 
     def __init__(
         self,

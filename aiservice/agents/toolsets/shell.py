@@ -19,7 +19,10 @@ _MOST_OUTPUT, _SHOWN = 64 * MIB, MIB // 2
 
 
 class Shell(DeclaredToolset):
-    """A toolset that runs commands in a folder. It is no sandbox: one that is approved can do all that you can."""
+    """A toolset that runs commands in a folder. It is no sandbox: one that is approved can do all that you can.
+
+    A command has an empty home. It is stopped, with its process group, at its timeout or after 64 MiB of output.
+    """
 
     def __init__(
         self,

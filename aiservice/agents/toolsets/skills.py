@@ -42,6 +42,8 @@ class Skills(DeclaredToolset):
     """A toolset of skills, which the model reads when it needs them. Until then it sees names and descriptions.
 
     Each folder is a skill, or holds skills. `approval` is as for `@tool`.
+
+    If there are over 40 skills, the model is given a search in place of the list.
     """
 
     def __init__(self, *folders: str | os.PathLike[str], approval: Any = False) -> None:

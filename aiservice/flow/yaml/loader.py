@@ -35,7 +35,21 @@ def load_flow(
     max_steps: int = 1000,
     **keywords: Unpack[FlowKeywords],
 ) -> Flow:
-    """The first graph of the file. Its other documents, and those of further files, can be `#subgraph`s."""
+    """The first graph of the file. Its other documents, and those of further files, can be `#subgraph`s.
+
+    - A graph has the keys `id`, `title`, `meta` and `layout`. A node has `id`, `type`, `title`, `meta`, `when`, `task`
+      and `link`. The graph's `meta.input` names another variable than `message` for the input.
+    - A component's arguments are validated, and a result of None sets nothing. Its parameter `context` gets a copy of
+      the context, and `state: Injected[dict]` gets the context to change. Other `Injected` values come from the flow's
+      caller, never from the context.
+    - It is an error for a component to set a variable that a branch beside it uses. That is found at loading if the
+      component declares its return type.
+    - A model's text is streamed as events, but not as `.output()`.
+    - An expression can read data, use filters other than those that pad, and call the plain methods of texts, lists and
+      dicts. It can call nothing else, `*` is only for numbers, and `ceilings.payload_bytes` bounds its result.
+    - Tags are refused. With its aliases expanded, a file may have 128 levels and `ceilings.yaml_values` values, where
+      each 100 characters count as one more.
+    """
     files = [Path(path)] if isinstance(path, str | PathLike) else [*map(Path, path)]
     documents = [each for file in files for each in _read(file)]
     loader = _FlowLoader(documents, registry or Registry(), max_steps)
