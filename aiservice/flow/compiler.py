@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
 from aiservice.core.errors import DefinitionError, did_you_mean
 from aiservice.flow.fields import check_path, output_type
 from aiservice.flow.nodes import END, LISTS, START, Edge, Node, NodeFunction, title
-from aiservice.flow.topology import check_reach, plan_joins, reached
+from aiservice.flow.topology import always_run, check_reach, plan_joins, reached
 from aiservice.flow.typecheck import any_of, element_of, field_of, fits, list_of, shown
 from aiservice.runtime.returns import return_type
 from aiservice.schema.signatures import EMPTY, item_of, members, plain
@@ -50,6 +51,12 @@ class CompiledGraph:
     """Makes its value from its last state, in place of what reaches END."""
     names_output: bool = False
     """Each edge into END fills a field of its value."""
+
+    @cached_property
+    def input_readers(self) -> dict[NodeFunction, bool]:
+        """Those that take fields of the flow's input, each with whether it always runs."""
+        always = always_run(self.nodes[START])
+        return {node.function: node in always for node in self.nodes.values() if node.function.from_input}
 
     @property
     def functions(self) -> list[NodeFunction]:

@@ -38,7 +38,7 @@ from aiservice.runtime.context import RunContext
 from aiservice.runtime.frames import Step
 from aiservice.runtime.journal.records import VALUE_STEP
 from aiservice.runtime.journal.steps import DurableStep
-from aiservice.runtime.values import MISSING, snapshot
+from aiservice.runtime.values import MISSING, Withheld, snapshot
 from aiservice.schema.signatures import item_of
 
 Side: TypeAlias = Literal["loop", "caller", "worker"]
@@ -72,8 +72,11 @@ class Scheduler:
         self._only_streaming: set[NodeVisit] = set()
 
     async def run(self, input: Any) -> Any:
-        if any(node.function.from_input for node in self._plan.nodes.values()):
+        if self._plan.input_readers and not isinstance(input, Withheld):
             self._input = snapshot(input)  # A resume has the input as it was, whatever a node has since done to it.
+            for function, always_runs in self._plan.input_readers.items():
+                if always_runs:  # A missing field is refused before any node has had its effect.
+                    function.values_in(input)
         self._runner.check_finished(self._plan.nodes)
         self._hand_out([self._joins.visit(self._plan.nodes[START], {"value": input}, "", -1, {})], None)
         await self._node_tasks.finish()

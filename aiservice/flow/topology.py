@@ -45,6 +45,17 @@ def check_reach(nodes: dict[str, Node]) -> None:
             )
 
 
+def always_run(start: Node) -> dict[Node, None]:
+    """The nodes that no condition can skip."""
+    followed: set[Edge] = set()
+
+    def enabled(node: Node) -> list[Node]:
+        followed.update(edges := [edge for edge in node.outputs if not edge.condition])
+        return [edge.target for edge in edges if not edge.target.is_join or followed.issuperset(edge.target.inputs)]
+
+    return reached([start], enabled)
+
+
 def plan_joins(start: Node, nodes: Collection[Node]) -> None:
     """A join's fork is the last node that every path to it passes. It waits for the nodes between the two."""
     joins = [node for node in nodes if node.is_join]

@@ -257,6 +257,21 @@ def test_an_order_that_cannot_hold_is_refused():
 # Fields of the input.
 
 
+def test_a_missing_field_is_refused_before_any_node_runs_unless_its_node_may_be_skipped():
+    charged = []
+
+    def flow(**keywords):
+        graph = Graph().node("charge", charged.append).node("ship", lambda address: address, from_input=True)
+        graph.edge(START, "charge").edge("charge", "ship", **keywords)
+        return graph.edge("charge", END).edge("ship", END).compile()
+
+    with pytest.raises(DefinitionError, match="takes the field 'address'"):
+        flow()({"cents": 5})
+    assert charged == []
+    flow(when=lambda _: False)({"cents": 5})
+    assert charged == [{"cents": 5}]
+
+
 @pytest.mark.parametrize("pauses", [[], ["last"]])
 def test_a_field_of_the_input_is_as_it_was_given_whether_or_not_the_run_paused(pauses):
     def first(order: dict) -> None:
