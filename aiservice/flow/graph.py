@@ -137,7 +137,7 @@ class Graph:
     def order(self, first: str, then: str) -> Self:
         """An edge that passes no value: `then` waits until `first` has ended, or can no longer run.
 
-        If a person denies `first`, or a node without which it cannot run, `then` does not run either.
+        If a person denies `first`, or `first` does not run after a denial on the way to it, nor does `then`.
         """
         self.links.append(Link(first, (then,), only_orders=True))
         return self
