@@ -241,7 +241,7 @@ def _make_step(function: Callable[..., Any], name: str | None, was: str | Sequen
                 for seconds in () if asyncio._get_running_loop() else journal.lingering(own):
                     time.sleep(seconds)
                 return journal.loaded(codec(), durable.record.get("value"))
-            with _within(journal, own, known_as):
+            with run.timing(known_as, own), _within(journal, own, known_as):
                 value = function(*args, **kwargs)
             ended = durable.unwritten(dumped(codec(), value))
             run_sync(lambda _: journal.record(ended)) if journal.durable else journal.buffer(ended)
@@ -257,7 +257,7 @@ def _make_step(function: Callable[..., Any], name: str | None, was: str | Sequen
         async def work() -> Any:
             if (durable := DurableStep(run, VALUE_STEP, own)).record:
                 return journal.loaded(codec(), durable.record.get("value"))
-            with _within(journal, own, known_as):
+            with run.timing(known_as, own), _within(journal, own, known_as):
                 value = await function(*args, **kwargs)
             await durable.finish(dumped(codec(), value))
             return value

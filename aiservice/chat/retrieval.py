@@ -184,7 +184,8 @@ class Retrieval:
                 return
             counted, span = len(run.transcript.usages), run.span.begin("step", "retrieve")
             try:
-                with hidden(Visibility.OFF_RECORD, span=span):  # What a model says in here is no part of the answer.
+                # What a model says in here is no part of the answer.
+                with run.timing(span.name, run.step), hidden(Visibility.OFF_RECORD, span=span):
                     query = await self._query([*chain.from_iterable(history), *sent[: last + 1]], own, run)
                     hits = await self.search(run, query)
             finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -147,6 +148,11 @@ class RunContext:
             run.transcript.usages.append(usage)
         while step := (step or self.step).parent:
             step.usages.append(usage)
+
+    def timing(self, name: str, step: Step) -> AbstractContextManager[None]:
+        """Put the work within on the timeline of the run's log, if it has one."""
+        log = self.journal.log if self.journal else None
+        return log.timing(self.origin, name, step) if log else nullcontext()
 
     def pass_up(self, grounded: tuple[Grounded, ...], step: Step | None) -> None:
         """Tell that step, and the steps and runs around it that may hear, what a run within had for sources."""

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from aiservice.runtime.runnable import Runnable
 
 EVENT_CLASSES = {kind.type: kind for kind in Event.__subclasses__() if kind.__module__ == e.__name__}
-NO_EVENTS = "output", "request"
+NO_EVENTS = "output", "request", "span"
 """The types of the entries that are no events, and have no number."""
 
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -118,7 +118,8 @@ def event_of(entry: JsonObject, origin: Origin, value: Codec | None = None) -> E
         case "custom" if entry.get("retrieved"):
             return Retrieved(entry["name"], adapter(list[Hit]).validate_python(entry["data"]), origin=origin)
         case kind if kind not in EVENT_CLASSES:
-            return e.Custom(kind, {name: each for name, each in entry.items() if name != "origin"}, origin=origin)
+            data = {name: each for name, each in entry.items() if name not in ("origin", "logged_at")}
+            return e.Custom(kind, data, origin=origin)
     event: Event = adapter(EVENT_CLASSES[entry["type"]]).validate_python({**entry, "origin": Origin()})
     object.__setattr__(event, "origin", origin)
     return event

@@ -147,7 +147,7 @@ class _LogReader:
                 if entry["type"] == "output":
                     chunk = self._chunk.load(entry["value"]) if "value" in entry else entry.get("data")
                     events.append(ChunkEvent(chunk, origin=origin))
-                elif entry["type"] != "request":
+                elif entry["type"] not in NO_EVENTS:
                     events.append(event_of(entry, origin, self._value if is_last else None))
         except (ValueError, LookupError, TypeError):
             raise StoreError("An event of the run is corrupt. Restore the store, or forget() the run.") from None

@@ -13,8 +13,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager, suppress
 from contextvars import Context
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,7 +29,9 @@ from aiservice.core.records import with_terms
 from aiservice.core.store import Lease, LogState
 from aiservice.core.threads import shielded, wake
 from aiservice.core.usage import Usage, total
+from aiservice.runtime.call import new_id
 from aiservice.runtime.chunks import REPLAYED, OutputChunks, Partial, TextChunks
+from aiservice.runtime.frames import Step
 from aiservice.runtime.journal.records import CALL, EVENTS, OPEN, Ending, EventsRecord
 from aiservice.runtime.journal.storage import sibling_key
 from aiservice.runtime.runlog.cancelling import end_if_cancelled, is_cancelled
@@ -196,7 +198,20 @@ class Recorder:
             body = plain_data({"messages": messages, "tools": [tool.name for tool in shown.tools], **shown.settings})
         self._add(run.origin, {"type": "request", "body": mended(body)})
 
+    @contextmanager
+    def timing(self, origin: Origin, name: str, step: Step) -> Iterator[None]:
+        """Around work that has no events to say when it began and ended: a workflow's step, or a search."""
+        span, state = {"type": "span", "name": name, "id": new_id()}, "failed"
+        self._add(origin, {**span})
+        try:
+            yield
+            state = "done"
+        finally:
+            self._add(origin, {**span, "state": "waiting" if step.halted else state})
+
     def _add(self, origin: Origin, entry: JsonObject) -> None:
+        if not entry["type"].endswith("_delta"):
+            entry["logged_at"] = time.time()
         self._entries.append((origin, entry))
         if not self._is_due:
             self._is_due = True
@@ -268,7 +283,10 @@ class Recorder:
             try:
                 async with self._held:
                     if status and self._last:
-                        self._entries.append((self._last.origin, entry_of(self._last, self._value)))
+                        last = entry_of(self._last, self._value)
+                        if status == "waiting" and isinstance(self.failure, ResumeError):
+                            last["misfit"] = mended(str(self.failure))
+                        self._entries.append((self._last.origin, last))
                     if self.lease.length and (status or not self._is_refused):
                         await self._append([], [], status)
                     self._is_closed = True
