@@ -36,7 +36,7 @@ def harmless(text: str) -> str:
 
 
 def shown_request(request: PauseRequest) -> str:
-    return harmless(request.question or f"Approve {request.tool}({as_text(request.arguments)})?")
+    return harmless(request.question or f"Approve {request.tool}({request.written or as_text(request.arguments)})?")
 
 
 class Terminal(ExitStack):

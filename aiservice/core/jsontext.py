@@ -39,6 +39,11 @@ def with_digits(value: object) -> str:
     return _with_digits(value) if has_lost_digits(value) else as_text(value)
 
 
+def lost_digits(value: object) -> str | None:
+    """Its JSON with each `Number`'s own digits, or None if plain JSON has those too."""
+    return _with_digits(value) if has_lost_digits(value) else None
+
+
 def has_lost_digits(value: object) -> bool:
     """Whether writing it as JSON would change the digits of a `Number` in it."""
     if isinstance(value, dict | list):

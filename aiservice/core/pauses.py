@@ -1,7 +1,7 @@
 """What a paused run asks, and the answers to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +16,8 @@ class PauseRequest:
     question: str | None = None
     answer_schema: dict[str, Any] | None = None
     """The JSON Schema of a question's answer."""
+    written: str | None = field(default=None, kw_only=True, repr=False, compare=False)
+    """The arguments as JSON text, if they have digits that the floats in `arguments` have lost."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pydantic_core import to_jsonable_python
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import Cancelled, DefinitionError, GuardrailError, Paused, StoreError, ToolError
 from aiservice.core.events import Fix, Held, ToolResult, ToolStart
-from aiservice.core.jsontext import as_text, check_depth, encode
-from aiservice.core.messages import Message, ToolCall
+from aiservice.core.jsontext import as_text, check_depth, encode, lost_digits
+from aiservice.core.messages import Message, ToolCall, exact_arguments
 from aiservice.core.pauses import PauseRequest
 from aiservice.runtime.codec import UnstorableError
 from aiservice.runtime.context import RunContext
@@ -262,9 +262,8 @@ class ToolRunner:
             if answer.get("approved") is not True:
                 raise _Denied(prompts.DENIED.format(reason=answer.get("reason", "")).strip())
             try:
-                values = tool.values(
-                    run, approved := replace(call, arguments=answer["arguments"]), [], self._is_format_1
-                )
+                approved = replace(call, arguments=answer["arguments"], written=answer.get("written", call.written))
+                values = tool.values(run, approved, [], self._is_format_1)
                 outcome.call = approved
                 return values
             except ToolError as error:
@@ -273,8 +272,8 @@ class ToolRunner:
                     f"The approved arguments do not fit {call.name}. {faults.rstrip()}\n"
                     "They replace all of the model's. To change only some, pass Approve(request.arguments | changes)."
                 )
-        journal.approvals[outcome.step.key] = id
-        journal.ask(outcome.step, PauseRequest(id, call.name, call.arguments))
+        journal.approvals[outcome.step.key], written = id, lost_digits(exact_arguments(call)[0])
+        journal.ask(outcome.step, PauseRequest(id, call.name, call.arguments, written=written))
         return None
 
     def _names_near(self, name: str) -> str:

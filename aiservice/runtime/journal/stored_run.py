@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from aiservice.core.errors import ResumeError, StoreError, UnknownId, did_you_mean
 from aiservice.core.ids import Scope
+from aiservice.core.jsontext import lost_digits
 from aiservice.core.pauses import Approve, Deny, PauseRequest
 from aiservice.runtime.call import NO_OPTIONS, Options
 from aiservice.runtime.journal.identity import Identity, Leaves, id_hash
@@ -325,7 +326,8 @@ def _as_record(id: str, answer: object, asked: Mapping[str, PauseRequest]) -> di
         if not is_question and (answer is True or isinstance(answer, Approve)):
             edited = getattr(answer, "arguments", None)
             arguments = asked[id].arguments if edited is None else to_jsonable_python(dict(edited))
-            return {"approved": True, "arguments": arguments}
+            written = lost_digits(edited)
+            return {"approved": True, "arguments": arguments} | ({"written": written} if written else {})
     except (TypeError, ValueError) as error:
         raise ResumeError(f"The answer to {id!r} is not JSON: {error}") from None
     wanted = "the value that it asks for" if is_question else "True, False, Approve(...) or Deny(...)"

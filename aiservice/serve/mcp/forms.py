@@ -24,7 +24,8 @@ def form_of(request: PauseRequest, whose: str) -> tuple[FormReader, types.Elicit
     form: JsonObject = {"type": "object", "required": ["value"]}
     reading: FormReader
     if message is None:
-        reading, form, message = "approval", _APPROVAL, f"Run {request.tool}{whose} with {as_text(request.arguments)}?"
+        arguments = request.written or as_text(request.arguments)
+        reading, form, message = "approval", _APPROVAL, f"Run {request.tool}{whose} with {arguments}?"
     elif fields and all(fields.values()):
         reading, form = "fields", form | {"properties": fields, "required": schema.get("required", [])}
     elif value := _field(schema, definitions):
