@@ -41,6 +41,10 @@ class DefinitionError(AiServiceError):
     """A service, tool or model is declared or configured wrongly."""
 
 
+class FlowDenied(DefinitionError):
+    """A flow has ended without a value, because a person denied one of its nodes."""
+
+
 class ProviderError(AiServiceError):
     """The provider failed or could not be reached. `status` is None when no HTTP response arrived."""
 

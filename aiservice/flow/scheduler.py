@@ -20,7 +20,7 @@ from functools import partial
 from itertools import count
 from typing import Any, Literal, TypeAlias
 
-from aiservice.core.errors import Cancelled, DefinitionError, LimitError, ResumeError, did_you_mean
+from aiservice.core.errors import Cancelled, DefinitionError, FlowDenied, LimitError, ResumeError, did_you_mean
 from aiservice.core.events import NodeEnd, NodeStart, Route
 from aiservice.core.usage import total
 from aiservice.flow import breakpoints
@@ -63,7 +63,7 @@ class Scheduler:
         self._runner = NodeRunner(run, base, tasks, state, self)
         self._joins, self._steps = JoinTracker(), count()
         self._for_workers: deque[NodeVisit] = deque()
-        self._is_worker_coming, self._taken = False, 0
+        self._is_worker_coming, self._taken, self._was_denied = False, 0, False
         self._links = [each.events.channel for each in run.lineage() if each.events.channel]
         can_stream = (plan.ends_once or plan.names_output) and not (plan.ending or watch)
         self._streams_out = can_stream and self._run.events.chunks is not None
@@ -85,7 +85,8 @@ class Scheduler:
         if not self._joins.ends:
             stops = "; and ".join(list(self._joins.stops)[-3:])
             self._runner.journal.is_over = self._run.owns_journal  # Resuming it would change nothing.
-            raise DefinitionError(f"The flow {self._run.call.name} ended without reaching END. It stopped {stops}.")
+            kind = FlowDenied if self._was_denied else DefinitionError
+            raise kind(f"The flow {self._run.call.name} ended without reaching END. It stopped {stops}.")
         value = self._plan.ending(self._run.transcript.state) if self._plan.ending else self._ends()
         first, *more = self._joins.ends
         is_given = self._streams_out if self._plan.names_output else self._streamed and not more
@@ -208,6 +209,7 @@ class Scheduler:
         if value is breakpoints.DENIED:
             self._joins.deny(visit)
         if not edges:
+            self._was_denied |= value is breakpoints.DENIED
             why = (
                 f"which was denied{visit.denial and f' ({visit.denial})'}"
                 if value is breakpoints.DENIED

@@ -32,6 +32,7 @@ _TOLD: dict[type[AiServiceError], tuple[int, str]] = {
     errors.TruncatedError: (502, "The model's reply was cut off."),
     errors.OutputError: (502, "The model gave no valid answer."),
     errors.GuardrailError: (422, "A guardrail stopped the call."),
+    errors.FlowDenied: (422, "A person denied a step, so the flow has ended without an answer."),
     errors.LimitError: (422, "The call passed one of the service's limits."),
     errors.ResumeError: (409, _MISFIT),
     errors.StoreError: (503, "The service's store failed."),
