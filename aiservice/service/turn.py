@@ -140,7 +140,7 @@ async def _answer(
         notice = storage.key("notice", options.scope, session, journal.run_id)
         turn = _OpenTurn(ConversationLog(storage, options.scope, session), run, journal, notice, begin, stored)
         turn.said = _said(plan, run, rendered_text == user.text)
-        value = await turn.take(loop, await _window(plan.memory, run), model, system, user)
+        value = await turn.take(loop, await window_of(plan.memory, run), model, system, user)
     if storage.retain and not journal.is_check:
         await storage.sweep({"run": storage.delete_run, "memory": partial(delete_conversation, storage)})
     return value
@@ -290,7 +290,7 @@ async def _tell_of_waiting_runs(storage: RunStorage, session: Session, run: RunC
         run_tools.notes.append(prompts.WAITING.format(requests="\n".join(lines)))
 
 
-async def _window(memory: MemoryPlan, run: RunContext) -> Window:
+async def window_of(memory: MemoryPlan, run: RunContext) -> Window:
     if not isinstance(memory.window, Callback):
         return memory.window
     window = await memory.window(run, run.call.arguments[memory.parameter] if memory.parameter else None)
