@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import urlsplit
 
 import click
@@ -20,6 +20,7 @@ from aiservice.core.errors import require_extra
 from aiservice.core.ids import Scope
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Authenticator
+from aiservice.serve.redaction import Detail
 
 _USER = "local"
 
@@ -43,8 +44,13 @@ def _trusted(targets: list[Any], texts: dict[str, str]) -> Callable[[Scope], dic
 @click.option(
     "--reveal",
     multiple=True,
-    type=click.Choice(["reasoning", "tools", "sources", "trace", "all"]),
-    help="What callers see beside answers.  [default: all; with --auth, nothing]",
+    type=click.Choice([*get_args(Detail), "all"]),
+    help="What callers see beside answers.  [default: all, requests and errors; with --auth, nothing]",
+)
+@click.option(
+    "--evals",
+    type=click.Path(file_okay=False),
+    help="The playground's folder of eval reports and cases.  [default: this one; with --auth, none]",
 )
 @inject_option
 @model_option
@@ -56,6 +62,7 @@ def serve_command(
     approver: str | None,
     origins: tuple[str, ...],
     reveal: tuple[Any, ...],
+    evals: str | None,
     inject: dict[str, str],
 ) -> None:
     """Serve over HTTP, with a playground.
@@ -86,9 +93,11 @@ def serve_command(
         auth=name_of,
         inject=inject_for,
         approver=load_target(approver) if approver else None if auth else has_token,
-        reveal=reveal or (() if auth else "all"),
+        reveal=reveal or (() if auth else get_args(Detail)),
         origins=origins,
         record=not auth,
+        models=() if auth else "any",
+        evals=evals or (None if auth else "."),
     )
     _listen(app, host, port, origins, "" if auth else token)
 

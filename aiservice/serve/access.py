@@ -1,6 +1,7 @@
 """Targets as endpoints, and who may run, list and answer what. Every protocol is built on this."""
 
 from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,13 +11,17 @@ from aiservice.core.ids import Scope
 from aiservice.core.model import DRY_RUN
 from aiservice.core.pauses import Approve, Deny, PausedRun, PauseRequest
 from aiservice.core.store import Store, key_part, store_key
-from aiservice.runtime.call import NO_OPTIONS, Call, Launch
+from aiservice.runtime.call import NO_OPTIONS, Call, Launch, Options
 from aiservice.runtime.execute import execute
 from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.journal.stored_run import StoredRun
 from aiservice.serve.callers import Caller, Refused
 from aiservice.serve.endpoints import ServedCallable, endpoints_of
+from aiservice.serve.models import OtherModels
 from aiservice.stores import open_store
+
+RERUN_TAG = "rerun_of"
+"""A run that repeats another has that one's id as this tag."""
 
 
 class Resumed(NamedTuple):
@@ -37,6 +42,7 @@ class Binding:
         injects: bool | Collection[str],
         store: Store | str | None = None,
         for_model: bool = False,
+        models: OtherModels | None = None,
     ) -> None:
         """
         Args:
@@ -46,6 +52,7 @@ class Binding:
             for_model: A model writes the arguments, so they hold no memory id.
         """
         self.endpoints: dict[str, ServedCallable] = {}
+        self.models = models or OtherModels()
         opened = open_store(store)
         for target in targets if isinstance(targets, list | tuple) else [targets]:
             for each in endpoints_of(target, opened, for_model):
@@ -133,7 +140,7 @@ class Binding:
             bound = stored.arguments(
                 endpoint.runnable, {name: given[name] for name in given.keys() & stored.left_out | fresh}
             )
-            options = stored.options(NO_OPTIONS.under(endpoint.runnable.bound))
+            options = stored.options(self._options_for(stored).under(endpoint.runnable.bound))
         except ResumeError as error:
             if is_own:
                 raise Refused(409, str(error), ResumeError) from None
@@ -145,6 +152,13 @@ class Binding:
         gates = {id for id in checked if stored.asked[id].question is None} - {*stored.approvals.values()}
         verdicts = {id: checked[id] is True or isinstance(checked[id], Approve) for id in gates}
         return Resumed(endpoint, endpoint.distrusting(call, caller), is_own, verdicts)
+
+    def _options_for(self, stored: StoredRun) -> Options:
+        """A rerun goes on with the model that its caller chose, as long as they may choose that."""
+        if stored.call and RERUN_TAG in (stored.call.get("tags") or {}) and (name := stored.call.get("model")):
+            with suppress(DefinitionError):
+                return NO_OPTIONS._replace(model=self.models.named(name))
+        return NO_OPTIONS
 
     async def check(self, trusted: Mapping[str, Any]) -> AsyncIterator[tuple[Scope, PausedRun, Exception | None]]:
         """Replay each waiting run of every owner as far as its first new work. Nothing is run or written."""

@@ -115,7 +115,7 @@ class Authenticator:
     async def identify(self, request: Any, resources: AsyncExitStack | None = None) -> Caller:
         """Raises `Refused` with 401 for a stranger. An `inject` that is a generator ends when `resources` does."""
         try:
-            given = await _ask(self.auth, request)
+            given = await ask(self.auth, request)
         except errors.AuthError:  # It would pass for the provider's.
             given = None
         if given is None or given is False or given == "":
@@ -123,19 +123,19 @@ class Authenticator:
         name = scope_name(given, "auth= has to return the caller's name, or None")
         if isinstance(name, tuple) and len(store_key(*name)) > _LONGEST_NAME:
             raise DefinitionError(f"auth= returned a tuple of over {_LONGEST_NAME} characters. Return shorter ids.")
-        trusted = await _ask(self.inject, request) if self.inject else {}
+        trusted = await ask(self.inject, request) if self.inject else {}
         if resources and (inspect.isgenerator(trusted) or inspect.isasyncgen(trusted)):
             trusted = await resources.enter_async_context(_yielded_by(trusted))
         if not isinstance(trusted, Mapping):
             raise DefinitionError(f"inject= returned a {type(trusted).__name__}. Return a dict of arguments by name.")
         resources = resources or AsyncExitStack()
         if self.approver and self._takes_owner:
-            rule = partial(_ask, self.approver, request)
+            rule = partial(ask, self.approver, request)
             return Caller(name, bool(await rule(name)), trusted, rule=rule, resources=resources)
-        return Caller(name, bool(self.approver and await _ask(self.approver, request)), trusted, resources=resources)
+        return Caller(name, bool(self.approver and await ask(self.approver, request)), trusted, resources=resources)
 
 
-async def _ask(function: Callable[..., Any], *arguments: Any) -> Any:
+async def ask(function: Callable[..., Any], *arguments: Any) -> Any:
     from anyio.to_thread import run_sync
 
     # A sync function may query a database, which must not hold up every other stream.
@@ -153,7 +153,7 @@ async def _yielded_by(generator: Any) -> AsyncIterator[Any]:
         sync_block = contextmanager(lambda: generator)()
         # Not on anyio's threads, which requests that wait for a pool's connection may all have taken.
         enter, leave = (
-            partial(_ask, sync_block.__enter__),
+            partial(ask, sync_block.__enter__),
             lambda *error: to_thread(partial(sync_block.__exit__, *error)),
         )
     value = await enter()

@@ -16,7 +16,7 @@ from aiservice.output.typed import TypedOutput
 from aiservice.serve.access import Binding
 from aiservice.serve.callers import Caller, Refused
 from aiservice.serve.endpoints import ServedCallable
-from aiservice.serve.redaction import DONE, FAILED
+from aiservice.serve.redaction import DONE, FAILED, shown_call
 from aiservice.service.turn import is_plain
 
 
@@ -85,7 +85,7 @@ class CallersConversations:
             elif isinstance(part, Thinking) and "reasoning" in self._reveal:
                 yield Thinking(part.text)
             elif isinstance(part, ToolCall):
-                yield ToolCall(part.id, part.name, part.arguments if tools else {})
+                yield shown_call(part, self._reveal)
             elif isinstance(part, Media):
                 yield part
         output = endpoint.plan.returns.output if endpoint and endpoint.plan else None

@@ -144,6 +144,14 @@ class ServedCallable(AnswerForm):
     def given(self, caller: Caller) -> dict[str, Any]:
         return {name: value for name, value in caller.trusted.items() if name in self.signature.parameters}
 
+    def sent_among(self, arguments: Mapping[str, Any], caller: Caller) -> JsonObject:
+        """Of a stored call's arguments, those that the caller could have sent. The trusted ones are not theirs."""
+        own: JsonObject = {}
+        for name, parameter in self.signature.parameters.items():
+            if name in arguments and name not in self._hidden and name not in caller.trusted:
+                own |= (arguments[name] or {}) if parameter.kind is parameter.VAR_KEYWORD else {name: arguments[name]}
+        return own
+
     def stand_in(self, caller: Caller) -> dict[str, Any]:
         """Where nobody picks a conversation, each caller has one."""
         return {self.memory_id: caller.name or "default"} if self.memory_id and self.needs_memory_id else {}
@@ -169,6 +177,9 @@ class ServedTool(ServedCallable):
 
     def schema_without(self, injected: frozenset[str]) -> JsonObject:
         return self.schema
+
+    def sent_among(self, arguments: Mapping[str, Any], caller: Caller) -> JsonObject:
+        return {**(arguments.get(_SENT) or {})}
 
     def _validate(self, sent: JsonObject, given: Mapping[str, Any]) -> dict[str, Any]:
         # An approver must not be shown a value that the tool will not get.

@@ -8,9 +8,10 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from aiservice.core import events as e
 from aiservice.core.documents import Hit, Retrieved
-from aiservice.core.errors import Cancelled, DefinitionError, Paused, did_you_mean
+from aiservice.core.errors import Cancelled, DefinitionError, Paused, ToolError, did_you_mean
 from aiservice.core.events import Event, Origin
-from aiservice.core.messages import Message, Thinking, ToolCall
+from aiservice.core.jsontext import lost_digits
+from aiservice.core.messages import Message, Thinking, ToolCall, exact_arguments
 from aiservice.core.pauses import PauseRequest
 from aiservice.core.result import Result
 from aiservice.core.usage import NO_USAGE, Usage
@@ -22,13 +23,14 @@ from aiservice.runtime.runlog.entries import Unstored
 from aiservice.runtime.stream import Run, Stream
 from aiservice.runtime.values import digest
 from aiservice.serve.access import Resumed, approvals
-from aiservice.serve.callers import Caller, public_error
-from aiservice.serve.endpoints import AnswerForm
+from aiservice.serve.callers import Caller, Refused, public_error
+from aiservice.serve.endpoints import AnswerForm, ServedTool
 from aiservice.tools import prompts
 
-Detail: TypeAlias = Literal["reasoning", "tools", "sources", "trace"]
+Detail: TypeAlias = Literal["reasoning", "tools", "sources", "trace", "requests", "errors"]
 Read: TypeAlias = Literal["events", "output", "result"]
-EVERYTHING: tuple[Detail, ...] = get_args(Detail)
+EVERYTHING: tuple[Detail, ...] = "reasoning", "tools", "sources", "trace"
+"""What `"all"` stands for. System messages and exceptions' texts are revealed only by name."""
 
 DONE, DENIED, FAILED = "Done.", "Denied.", "The tool failed."
 
@@ -46,17 +48,25 @@ _SHOWN_WITH: dict[type[Event], Detail] = {
 
 def details(reveal: Iterable[str] | str) -> frozenset[str]:
     names = frozenset([reveal] if isinstance(reveal, str) else reveal)
-    if unknown := sorted(names - {*EVERYTHING, "all"}):
-        raise DefinitionError(f"reveal= has no {unknown[0]!r}. {did_you_mean(unknown[0], [*EVERYTHING, 'all'])}")
-    return frozenset(EVERYTHING) if "all" in names else names
+    if unknown := sorted(names - (known := {*get_args(Detail), "all"})):
+        raise DefinitionError(f"reveal= has no {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
+    return names.union(EVERYTHING) - {"all"} if "all" in names else names
 
 
 def shown_requests(requests: list[PauseRequest], caller: Caller, reveal: Collection[str]) -> list[PauseRequest]:
     """An approver must see what they approve."""
     return [
-        each if "tools" in reveal or (caller.is_approver and each.question is None) else replace(each, arguments=None)
+        each
+        if "tools" in reveal or (caller.is_approver and each.question is None)
+        else replace(each, arguments=None, written=None)
         for each in requests
     ]
+
+
+def shown_call(call: ToolCall, reveal: Collection[str]) -> ToolCall:
+    if "tools" not in reveal:
+        return ToolCall(call.id, call.name)
+    return ToolCall(call.id, call.name, call.arguments, written=lost_digits(exact_arguments(call)[0]))
 
 
 def tool_id(key: str) -> str:
@@ -151,10 +161,16 @@ class RedactedRun:
                 case e.PausedEvent(requests, usage=usage):
                     shown.append(self._paused(requests, usage, event.origin))
                 case e.ErrorEvent(error):
-                    shown.append(self._failed(error, event.origin))
+                    shown.append(self._failed(self._as_raised(error, earlier), event.origin))
                 case _:
                     shown.append(self._show(event))
         return [event for event in shown if event]
+
+    def _as_raised(self, error: BaseException, earlier: list[Event]) -> BaseException:
+        """A served tool's error result is meant for its caller, and a log does not keep that of an error."""
+        last = earlier[-2] if len(earlier) > 1 and isinstance(self.endpoint, ServedTool) else None
+        is_told = isinstance(last, e.ToolResult) and len(last.path) == 1 and last.text == str(error)
+        return Refused(422, str(error), ToolError) if is_told else error
 
     def _paused(self, requests: list[PauseRequest], usage: Usage, origin: Origin) -> Event:
         shown = shown_requests(requests if self.is_own else approvals(requests), self.caller, self._reveal)
@@ -202,11 +218,10 @@ class RedactedRun:
         return None
 
     def _call(self, call: ToolCall) -> ToolCall:
-        arguments = call.arguments if "tools" in self._reveal else {}
-        return ToolCall(call.id, call.name, arguments, key=call.key and tool_id(call.key))
+        return replace(shown_call(call, self._reveal), key=call.key and tool_id(call.key))
 
     def _tool_message(self, id: str, result: e.ToolResult) -> Message:
-        if not result.is_error:
+        if not result.is_error or ("errors" in self._reveal and "tools" in self._reveal):
             return result.message if "tools" in self._reveal else Message.tool(id, DONE)
         # Never what the model is told: with `on_tool_error=`, that is an exception's text.
         return Message.tool(

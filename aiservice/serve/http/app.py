@@ -2,9 +2,8 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, aclosing, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache, partial
-from importlib.resources import files
 from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -16,6 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from aiservice.chat.model import ChatModel
 from aiservice.core import events as e
 from aiservice.core.errors import AiServiceError, AuthError, DefinitionError, ResumeError
 from aiservice.core.jsontext import JsonObject, as_text
@@ -31,23 +31,18 @@ from aiservice.serve.http import translations
 from aiservice.serve.http.bodies import AgUiBody, AnswersBody, ChatBody, CompletionsBody, RunBody, UiMessagesBody
 from aiservice.serve.http.kept_chats import KeptChat, can_be_kept
 from aiservice.serve.http.openapi import READINGS, RESULT_TYPE, openapi
+from aiservice.serve.http.playground.evals import EvalFolders
+from aiservice.serve.http.playground.files import page_routes
+from aiservice.serve.http.playground.routes import PlaygroundRoutes
 from aiservice.serve.http.recovering import Recoverer
 from aiservice.serve.http.requests import body_of, json_of
-from aiservice.serve.http.stored import ConversationRoutes, RunRoutes, send_off
+from aiservice.serve.http.stored import ConversationRoutes, RunRoutes, go_on
 from aiservice.serve.http.streaming import EventStream, OwnEvents, while_connected
-from aiservice.serve.http.wire import error_response, json_response, result_json, usage_json
+from aiservice.serve.http.wire import error_response, json_response, requests_json, result_json, usage_json
+from aiservice.serve.models import OtherModels
 from aiservice.serve.redaction import Detail, Read, RedactedRun, details, shown_requests
 from aiservice.serve.replies import ChatReply, answers_of, run_of
 from aiservice.service.remote import CALL_HEADER, RUN_HEADER, SCOPE_HEADER
-
-_PAGE_FILES = {"/": "playground.html", "/playground/style.css": "playground.css"}
-_PAGE_FILES |= {f"/playground/{name}": name for name in ("playground.js", "forms.js", "views.js")}
-_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-_PAGE_HEADERS = {
-    "content-security-policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
-    "x-content-type-options": "nosniff",
-    "cache-control": "no-cache",
-}
 
 
 def asgi_app(
@@ -61,6 +56,8 @@ def asgi_app(
     store: Store | str | None = None,
     keep_chats: bool = False,
     record: bool = False,
+    models: Collection[ChatModel | str] | Literal["any"] = (),
+    evals: EvalFolders = None,
 ) -> Starlette:
     """Serve services, methods, agents, flows, workflows and tools. Each function below is sync or async.
 
@@ -69,16 +66,21 @@ def asgi_app(
         inject: Gives the trusted arguments by name. As a generator, it goes on when the call has ended.
         approver: Whether the caller may answer approvals, also those of others. By default nobody may.
             With a second parameter, it is asked for each run's owner.
-        reveal: What callers see beside answers: "reasoning", "tools", "sources", "trace", or "all".
+        reveal: What callers see beside answers: "reasoning", "tools", "sources", "trace", or "all" of those.
+            Only by name: "requests", which hold the system messages, and "errors", the texts of exceptions.
         origins: The other sites whose pages may call it, such as "https://shop.example".
         store: Where plain tools wait for approval.
         keep_chats: Keep the conversations of the AI SDK's and AG-UI's clients here, under their chat ids.
         record: Keep the events and requests of every call, unless its target says `record=False`.
+        models: Those on which the playground's callers may have a run done again, or "any".
+        evals: The folder whose reports the playground shows to every caller, and in which it saves their cases.
+            Or a function that gives the caller's own folder, or None.
     """
     if isinstance(origins, str) or any(urlsplit(each)[2:] != ("", "", "") or "://" not in each for each in origins):
         raise DefinitionError('origins= takes a list of sites without a path, such as ["https://shop.example"].')
     gate = Authenticator(auth, inject, approver)
-    binding, shown = Binding(targets, injects=inject is not None, store=store), details(reveal)
+    binding = Binding(targets, injects=inject is not None, store=store, models=OtherModels(models))
+    shown = details(reveal)
     api = _Api(binding, gate, shown, origins, keep_chats, {"record": record})
     conversations, runs = ConversationRoutes(binding, shown), RunRoutes(binding, shown, {"record": record})
     handlers: dict[str, tuple[Callable[[Request, Caller], Awaitable[Response]], list[str]]] = {
@@ -108,9 +110,12 @@ def asgi_app(
         handlers[f"/{protocol}/{{method}}/{{chat:path}}/stream"] = partial(api.chat_stream, protocol), ["GET"]
         handlers[f"/{protocol}/{{method}}/{{chat:path}}/stop"] = api.chat_stop, ["POST"]
     routes = [Route("/health", api.health)]
-    routes += [Route(path, partial(_page, name)) for path, name in _PAGE_FILES.items() if playground]
     routes += [Route(path, partial(api.handle, handler), methods=verbs) for path, (handler, verbs) in handlers.items()]
     routes.append(Route("/{method}", partial(api.handle, api.call), methods=["POST"]))
+    if playground:  # Last, as each request is matched against every route before its own.
+        own = PlaygroundRoutes(binding, runs, shown, {"record": record}, evals).handlers()
+        routes += [Route(path, partial(api.handle, handler), methods=["POST"]) for path, handler in own.items()]
+        routes += page_routes()
     shared = Middleware(CORSMiddleware, list(origins), ["GET", "POST"], ["*"], allow_credentials=True)
     return Starlette(
         routes=routes,
@@ -128,11 +133,6 @@ async def _declined(request: Request, error: Any) -> Response:
     return response
 
 
-async def _page(name: str, request: Request) -> Response:
-    content = files(__package__).joinpath(name).read_bytes()
-    return Response(content, headers=_PAGE_HEADERS, media_type=_TYPES[name.rpartition(".")[2]])
-
-
 class _Api:
     def __init__(
         self,
@@ -145,11 +145,12 @@ class _Api:
     ) -> None:
         self._binding, self._gate, self._reveal, self._origins = binding, gate, reveal, origins
         self._keeps_chats, self._options, self.recoverer = keeps_chats, options, Recoverer(binding)
-        self._document = lru_cache(32)(partial(openapi, binding, reveal))
+        self._document = lru_cache(32)(partial(openapi, binding))
         self._document(frozenset())  # Now, so that a type that is not JSON is found before any call.
 
     async def handle(self, handler: Callable[[Request, Caller], Awaitable[Response]], request: Request) -> Response:
         outer = FRAME.set(None)  # A client in this process, as in a test, must not become the run's parent.
+        caller = None
         try:
             self._refuse_other_sites(request)
             self.recoverer.keep_going()
@@ -163,7 +164,7 @@ class _Api:
         except HTTPException as error:
             return await _declined(request, error)
         except Exception as error:
-            return error_response(error)
+            return error_response(error, with_cause=caller is not None and "errors" in self._reveal)
         finally:
             FRAME.reset(outer)
 
@@ -180,13 +181,7 @@ class _Api:
 
     async def describe(self, request: Request, caller: Caller) -> Response:
         servers = [{"url": request.scope.get("root_path") or "/"}]
-        return json_response(
-            {
-                **self._document(frozenset(caller.trusted)),
-                "servers": servers,
-                "x-approver": bool(caller.is_approver or caller.rule),
-            }
-        )
+        return json_response({**self._document(frozenset(caller.trusted)), "servers": servers})
 
     async def call(self, request: Request, caller: Caller) -> Response:
         endpoint, run_id = self._endpoint(request), unquote(request.headers.get(RUN_HEADER, "")) or None
@@ -199,7 +194,7 @@ class _Api:
         return await self._answer(request, _reading(request), RedactedRun(endpoint, call, caller, self._reveal))
 
     async def resume(self, request: Request, caller: Caller) -> Response:
-        body, read = await body_of(request, AnswersBody), _reading(request)
+        body, read = await body_of(request, AnswersBody, with_digits=True), _reading(request)
         resumed = await self._binding.resume(caller, body.run_id, body.answers, body.method, in_background=True)
         if not body.go_on:
             return json_response(None)
@@ -210,21 +205,20 @@ class _Api:
         call, runnable = resumed.call, resumed.endpoint.runnable
         if call is None or call.options.launch is None:
             return RedactedRun.resuming(resumed, caller, self._reveal)
-        runs = StoredRuns([runnable], call.options.scope)
-        if call.options.resumes or (await runs.get(call.id)).status not in ("running", "done"):
-            await send_off(resumed.endpoint, call, caller if resumed.is_own else None)
-        return RedactedRun.resuming(
-            resumed, caller, self._reveal, runs.attach(call.id, call.options.launch.count, runnable)
-        )
+        await go_on(resumed.endpoint, call, caller if resumed.is_own else None)
+        run = StoredRuns([runnable], call.options.scope).attach(call.id, call.options.launch.count, runnable)
+        return RedactedRun.resuming(resumed, caller, self._reveal, run)
 
     async def waiting(self, request: Request, caller: Caller) -> Response:
         runs = await self._binding.waiting(caller)
         seeing = {True: caller, False: replace(caller, is_approver=True)}  # Others' runs are listed only to approve.
         shown = [
-            (owner, replace(run, requests=shown_requests(run.requests, seeing[owner == caller.scope], self._reveal)))
+            (owner, run, shown_requests(run.requests, seeing[owner == caller.scope], self._reveal))
             for owner, run in runs
         ]
-        return json_response([{**asdict(run), "owner": owner} for owner, run in shown])
+        return json_response(
+            [{**vars(run), "requests": requests_json(asked), "owner": owner} for owner, run, asked in shown]
+        )
 
     async def forget(self, request: Request, caller: Caller) -> Response:
         await self._binding.forget(caller, (await body_of(request, RunBody)).run_id)
@@ -328,7 +322,7 @@ class _Api:
                 return json_response(
                     {
                         "run_id": paused.run_id,
-                        "requests": vars(paused)["requests"],
+                        "requests": requests_json(vars(paused)["requests"]),
                         "usage": usage_json(vars(paused)["usage"]),
                     },
                     202,

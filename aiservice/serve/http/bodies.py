@@ -194,7 +194,7 @@ class RunsPage(Page):
 
 class FollowBody(RunBody):
     after: int = Field(0, ge=0, description="The number of the last event that was seen, or the header Last-Event-ID.")
-    read: Literal["events", "output"] = "events"
+    read: Literal["events", "output", "both"] = "events"
 
 
 class FeedbackBody(RunBody):
@@ -206,6 +206,10 @@ class FeedbackBody(RunBody):
 class ConversationBody(BaseModel, extra="forbid", defer_build=True):
     method: str = Field("", description="One of the service's methods, if several services are served.")
     id: AnyId | None = Field(None, description="The memory id, unless that is trusted or there is none.")
+
+
+class ReadBody(ConversationBody):
+    unfinished: bool = Field(False, description="Also the turns that are under way, wait, or ended without an answer.")
 
 
 class RenameBody(ConversationBody):

@@ -1,6 +1,5 @@
-"""The OpenAPI document. The playground is drawn from it too."""
+"""The OpenAPI document."""
 
-from collections.abc import Collection
 from typing import Any, get_args
 
 from pydantic import PydanticUserError, TypeAdapter
@@ -30,7 +29,7 @@ _READ = {
 }
 _CONVERSATIONS = {
     "list": ("A page of the caller's conversations, last written first.", bodies.Page),
-    "read": ("A conversation with its turns.", bodies.ConversationBody),
+    "read": ("A conversation with its turns.", bodies.ReadBody),
     "rename": ("Give a conversation a title.", bodies.RenameBody),
     "rewind": ("Take a turn and all later ones out.", bodies.RewindBody),
     "fork": ("Copy a conversation, or its start, to a new one.", bodies.ForkBody),
@@ -40,11 +39,10 @@ _ERROR = object_type({"type": str, "message": str, "status": int}, "ignore")
 _PAUSED = object_type({"run_id": str, "requests": list[PauseRequest]}, "ignore")
 
 
-def openapi(binding: Binding, reveal: Collection[str], injected: frozenset[str]) -> JsonObject:
+def openapi(binding: Binding, injected: frozenset[str]) -> JsonObject:
     document, endpoints = _Document(), binding.endpoints.values()
     for each in endpoints:
-        operation = document.run(f"/{each.name}", each.description, each.schema_without(injected), _returns(each))
-        operation["x-aiservice"] = _hints(each, reveal)
+        document.run(f"/{each.name}", each.description, each.schema_without(injected), returns_schema(each))
         document.add(
             f"/runs/start/{each.name}",
             "Start it in the background.",
@@ -73,14 +71,18 @@ def openapi(binding: Binding, reveal: Collection[str], injected: frozenset[str])
         completions["properties"]["model"]["enum"] = models
         document.add("/v1/chat/completions", "Talk to one of them.", completions, {}, streams=True)
     document.add("/health", "Whether the app is up.", None, {})["security"] = []
-    title = ", ".join(dict.fromkeys(each.runnable.storage.name.removeprefix("tool ") for each in endpoints))
     return {
         "openapi": "3.1.0",
-        "info": {"title": title, "version": "1"},
+        "info": {"title": title_of(binding), "version": "1"},
         "paths": document.paths,
         "components": {"schemas": document.schemas, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
         "security": [{"key": []}],
     }
+
+
+def title_of(binding: Binding) -> str:
+    names = [each.runnable.storage.name.removeprefix("tool ") for each in binding.endpoints.values()]
+    return ", ".join(dict.fromkeys(names))
 
 
 class _Document:
@@ -109,11 +111,10 @@ class _Document:
         self.paths.setdefault(path, {})["post" if body else "get"] = operation
         return operation
 
-    def run(self, path: str, about: str, body: JsonObject, answer: JsonObject) -> JsonObject:
+    def run(self, path: str, about: str, body: JsonObject, answer: JsonObject) -> None:
         operation = self.add(path, about, body, answer, streams=True)
         operation["parameters"], operation["responses"]["202"] = [_READ], self._paused
         operation["responses"]["200"]["content"] |= _RESULT
-        return operation
 
     def _content(self, schema: JsonObject) -> JsonObject:
         """Its definitions become the document's, under other names if those are taken by other types."""
@@ -131,16 +132,10 @@ def _schema(hint: Any) -> JsonObject:
     return TypeAdapter(hint).json_schema()
 
 
-def _returns(endpoint: ServedCallable) -> JsonObject:
+def returns_schema(endpoint: ServedCallable) -> JsonObject:
     try:
         return endpoint.adapters[0].json_schema(mode="serialization")
     except PydanticUserError:
         raise DefinitionError(
             f"{endpoint.runnable.where} returns what cannot be sent as JSON. Change its type, or leave it out."
         ) from None
-
-
-def _hints(endpoint: ServedCallable, reveal: Collection[str]) -> JsonObject:
-    edges = getattr(getattr(endpoint.runnable, "flow", endpoint.runnable), "edges", None) if "trace" in reveal else None
-    message = endpoint.message_parameter if endpoint.is_chat else None
-    return {"message": message, "memoryId": endpoint.memory_id, "edges": edges}

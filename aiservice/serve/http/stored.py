@@ -15,7 +15,7 @@ from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject, decode
 from aiservice.core.store import cursor_of
 from aiservice.memory.conversation import Conversation
-from aiservice.memory.turns import StoredTurn
+from aiservice.memory.turns import StoredTurn, turns_in, unfinished_in
 from aiservice.runtime.call import Call, Launch, new_id
 from aiservice.runtime.runlog.following import FoundRun
 from aiservice.runtime.runlog.listing import ListedRun, StoredRuns
@@ -27,7 +27,7 @@ from aiservice.serve.endpoints import ServedCallable
 from aiservice.serve.http import bodies
 from aiservice.serve.http.requests import body_of, json_of
 from aiservice.serve.http.streaming import EventStream, OwnEvents
-from aiservice.serve.http.wire import json_response, usage_json
+from aiservice.serve.http.wire import json_response, source_json, usage_json
 from aiservice.serve.redaction import RedactedRun
 from aiservice.service.remote import RUN_HEADER
 
@@ -49,6 +49,13 @@ async def send_off(endpoint: ServedCallable, call: Call[Any], caller: Caller | N
     return await begin(endpoint.runnable, call, engine, is_new, resources)
 
 
+async def go_on(endpoint: ServedCallable, call: Call[Any], caller: Caller | None) -> None:
+    """Send off the call that resumes a started run, unless it has nothing to add to one that works or is done."""
+    runs = StoredRuns([endpoint.runnable], call.options.scope)
+    if call.options.resumes or (await runs.get(call.id)).status not in ("running", "done"):
+        await send_off(endpoint, call, caller)
+
+
 class ConversationRoutes:
     def __init__(self, binding: Binding, reveal: Collection[str]) -> None:
         self._binding, self._reveal = binding, reveal
@@ -63,9 +70,11 @@ class ConversationRoutes:
 
     async def read(self, request: Request, caller: Caller) -> Response:
         """One that was never written to has no turns, and no `updated`."""
-        own, conversation = self._named(await body_of(request, bodies.ConversationBody), caller)
-        turns = [*map(_turn_json, own.shown(await conversation.aturns()))]
-        return json_response({**await _heading(own, conversation), "turns": turns})
+        own, conversation = self._named(body := await body_of(request, bodies.ReadBody), caller)
+        records = await conversation.log.records()
+        turns = turns_in(records) | (unfinished_in(records) if body.unfinished else {})
+        shown = own.shown([turns[position] for position in sorted(turns)])
+        return json_response({**await _heading(own, conversation), "turns": [*map(_turn_json, shown)]})
 
     async def rename(self, request: Request, caller: Caller) -> Response:
         body = await body_of(request, bodies.RenameBody)
@@ -112,6 +121,7 @@ def _turn_json(turn: StoredTurn) -> JsonObject:
     return {name: each for name, each in vars(turn).items() if name != "said"} | {
         "messages": messages,
         "usage": usage_json(turn.usage),
+        "sources": [*map(source_json, turn.sources)],
     }
 
 
@@ -132,26 +142,26 @@ class RunRoutes:
     async def page(self, request: Request, caller: Caller) -> Response:
         body = await body_of(request, bodies.RunsPage)
         with telling_why():
-            runs = await self._runs(caller, body.method).page(
+            runs = await self.stored(caller, body.method).page(
                 body.status,
                 body.limit,
                 body.after,
                 body.before,
-                lambda run: self._is_theirs(caller, run.method, run.memory_id),
+                lambda run: self.is_theirs(caller, run.method, run.memory_id),
             )
-        return json_response([*map(self._run_json, runs)])
+        return json_response([*map(self.run_json, runs)])
 
     async def cancel(self, request: Request, caller: Caller) -> Response:
         body = await body_of(request, bodies.RunBody)
         with telling_why():
-            await (await self._find(caller, body.run_id)).cancel()
+            await (await self.find(caller, body.run_id)).cancel()
         return json_response({})
 
     async def feedback(self, request: Request, caller: Caller) -> Response:
         body = await body_of(request, bodies.FeedbackBody)
         with telling_why():
-            await self._find(caller, body.run_id)
-            await self._runs(caller).rate(body.run_id, body.score, body.comment, body.expected)
+            await self.find(caller, body.run_id)
+            await self.stored(caller).rate(body.run_id, body.score, body.comment, body.expected)
         return json_response({})
 
     async def follow(self, request: Request, caller: Caller) -> Response:
@@ -159,12 +169,14 @@ class RunRoutes:
         if last is not None and not (last.isascii() and last.isdigit() and len(last) < 19):
             raise Refused(422, "Last-Event-ID: it is the number of the last event that was seen.")
         with telling_why():
-            (found := await self._find(caller, body.run_id)).need_log()
-        endpoint, after = self._endpoint(found.runnable.name), body.after if last is None else int(last)
-        feed = RedactedRun(endpoint, self._runs(caller).attach(body.run_id, 0, found.runnable), caller, self._reveal)
+            (found := await self.find(caller, body.run_id)).need_log()
+        endpoint, after = self.endpoint(found.runnable.name), body.after if last is None else int(last)
+        feed = RedactedRun(endpoint, self.stored(caller).attach(body.run_id, 0, found.runnable), caller, self._reveal)
         if body.read == "output":
             return EventStream(feed, feed.batches("output"), OwnEvents(feed))
-        has_ended = (await self._runs(caller).get(body.run_id)).status not in ("running", "abandoned")
+        if body.read == "both":
+            feed.with_chunks()
+        has_ended = (await self.stored(caller).get(body.run_id)).status not in ("running", "abandoned")
         first = await anext(batches := _numbered(feed, found))
         if after > len(first) or (has_ended and after == len(first)):
             await batches.aclose()
@@ -175,26 +187,26 @@ class RunRoutes:
             return Response(status_code=204)  # This tells an `EventSource` not to connect again.
         return EventStream(feed, _after(first[after:], batches), OwnEvents(feed))
 
-    def _runs(self, caller: Caller, method: str = "") -> StoredRuns:
+    def stored(self, caller: Caller, method: str = "") -> StoredRuns:
         endpoints = [self._binding.endpoint(method)] if method else self._binding.endpoints.values()
         return StoredRuns([each.runnable for each in endpoints], caller.scope)
 
-    async def _find(self, caller: Caller, run_id: str) -> FoundRun:
-        found = await self._runs(caller).find(run_id)
-        if not self._is_theirs(caller, found.runnable.name, found.runnable.memory_id_in(found.call["arguments"])):
+    async def find(self, caller: Caller, run_id: str) -> FoundRun:
+        found = await self.stored(caller).find(run_id)
+        if not self.is_theirs(caller, found.runnable.name, found.runnable.memory_id_in(found.call["arguments"])):
             raise UnknownId(f"You have no run {run_id[:100]!r}.")
         return found
 
-    def _endpoint(self, method: str) -> ServedCallable:
+    def endpoint(self, method: str) -> ServedCallable:
         return self._binding.endpoint(legal_name(method))
 
-    def _is_theirs(self, caller: Caller, method: str, memory_id: object) -> bool:
+    def is_theirs(self, caller: Caller, method: str, memory_id: object) -> bool:
         """Callers of one name, who differ in a trusted memory id, do not see each other's."""
-        runnable = self._endpoint(method).runnable
+        runnable = self.endpoint(method).runnable
         return runnable.memory_id_in(caller.trusted) in (None, memory_id)
 
-    def _run_json(self, run: ListedRun) -> JsonObject:
-        is_traced, endpoint = "trace" in self._reveal, self._endpoint(run.method)
+    def run_json(self, run: ListedRun) -> JsonObject:
+        is_traced, endpoint = "trace" in self._reveal, self.endpoint(run.method)
         shown: JsonObject = {
             name: getattr(run, name) for name in ("run_id", "method", "created", "status", "memory_id")
         }

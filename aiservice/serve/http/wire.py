@@ -1,5 +1,6 @@
 """Events, results and errors as JSON."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -7,21 +8,55 @@ from pydantic_core import to_json
 from starlette.responses import Response
 
 from aiservice.core import events as e
-from aiservice.core.documents import Retrieved
+from aiservice.core.documents import Hit, Retrieved
 from aiservice.core.errors import DefinitionError, error_to_json
 from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject
+from aiservice.core.pauses import PauseRequest
 from aiservice.core.result import Result, Span
 from aiservice.core.usage import Usage
+from aiservice.runtime.call import new_id
 from aiservice.runtime.chunks import ChunkEvent
 from aiservice.runtime.runlog.entries import entry_of
-from aiservice.serve.callers import public_error
+from aiservice.serve.callers import Refused, public_error
 from aiservice.serve.redaction import RedactedRun
+
+_MARK = new_id()
+_MARKED = re.compile(rb'"%b(\d+)"' % _MARK.encode())
+
+
+class _Verbatim:
+    """JSON text that is sent as it is."""
+
+    def __init__(self, text: str) -> None:
+        self.data = text.encode()
 
 
 def as_bytes(data: object) -> bytes:
     """An event may carry a live object, whose repr is nobody's business."""
-    return to_json(data, fallback=lambda _: None, bytes_mode="base64", inf_nan_mode="null")
+    verbatim: list[bytes] = []
+
+    def stand_in(value: object) -> str | None:
+        if not isinstance(value, _Verbatim):
+            return None
+        verbatim.append(value.data)
+        return f"{_MARK}{len(verbatim) - 1}"
+
+    text = to_json(data, fallback=stand_in, bytes_mode="base64", inf_nan_mode="null")
+    return _MARKED.sub(lambda found: verbatim[int(found[1])], text) if verbatim else text
+
+
+def requests_json(requests: list[PauseRequest]) -> list[JsonObject]:
+    """Each number in the arguments has the digits that the tool will get."""
+    return [
+        {name: value for name, value in vars(request).items() if name != "written"}
+        | ({"arguments": _Verbatim(request.written)} if request.written else {})
+        for request in requests
+    ]
+
+
+def source_json(hit: Hit) -> JsonObject:
+    return {"title": hit.title, "url": hit.url, "document": hit.document, "score": hit.score}
 
 
 def json_response(data: object, status: int = 200, media_type: str = "application/json") -> Response:
@@ -34,8 +69,10 @@ def error_json(error: BaseException) -> JsonObject:
     return {"error": {**error_to_json(told), "type": told.kind.__name__, **used}}
 
 
-def error_response(error: BaseException) -> Response:
+def error_response(error: BaseException, with_cause: bool = False) -> Response:
     data = error_json(error)
+    if with_cause and not isinstance(error, Refused):
+        data["error"]["cause"] = error_to_json(error)["message"]
     response = json_response(data, data["error"]["status"])
     response.headers["x-should-retry"] = "false"  # Or OpenAI's SDKs would send it again, and tools run twice.
     if response.status_code == 401:
@@ -60,11 +97,12 @@ def event_json(feed: RedactedRun, event: Event) -> JsonObject:
         case e.Retry():
             return head | entry_of(event)
         case e.PausedEvent(requests):
-            return head | {"requests": requests, "usage": usage_json(event.usage)}
+            return head | {"requests": requests_json(requests), "usage": usage_json(event.usage)}
         case e.ResponseEnd(result):
             return head | {"result": result_json(feed, result)}
-    fields = {name: value for name, value in vars(event).items() if name not in ("origin", "raw")}
-    return head | fields | ({"retrieved": True} if isinstance(event, Retrieved) else {})
+        case Retrieved(name, hits):
+            return head | {"name": name, "data": [*map(source_json, hits)], "retrieved": True}
+    return head | {name: value for name, value in vars(event).items() if name not in ("origin", "raw")}
 
 
 def result_json(feed: RedactedRun, result: Result[Any]) -> JsonObject:

@@ -1,0 +1,1 @@
+"""The playground: its page, and the routes that only that page calls."""
