@@ -15,7 +15,7 @@ export function fieldOf(schema, definitions = schema.$defs) {
     const options = all.filter((each) => each.type !== "null");
     const [isNullable, { type: _, ...common }] = [options.length < all.length, rest];
     if (options.length === 1) return { ...inner({ ...options[0], ...common }), isNullable };
-    const isDecimal = options.length === 2 && options[0].type === "number" && options[1].pattern;
+    const isDecimal = options.map((each) => each.type).join() === "number,string";
     const isPlain = options.every((each) => !each.$ref && !["object", "array"].includes(each.type));
     return field(isDecimal ? "decimal" : isPlain ? "any" : "union", { isNullable, options });
   }
@@ -114,9 +114,10 @@ export function valueOf(field, draft, isRequired, problems, path = []) {
   const [, sign, whole, fraction, exponent = ""] = text.trim().match(NUMBER) ?? [];
   if (field.kind === "integer" && (!whole || fraction !== undefined || exponent))
     return refuse("Enter a whole number.");
-  if (!whole && !fraction) return refuse("Enter a number, such as 19.90.");
+  if (!whole && !fraction) return field.kind === "decimal" ? text : refuse("Enter a number, such as 19.90.");
   const digits = `${sign.replace("+", "")}${BigInt(whole)}${fraction ? `.${fraction}` : ""}${exponent}`;
-  return field.kind === "decimal" ? digits : new ExactNumber(digits);
+  // Pydantic reads a JSON number as a float first, so a Decimal keeps other digits than that has only as text.
+  return field.kind === "decimal" && String(Number(digits)) !== digits ? digits : new ExactNumber(digits);
 }
 
 function anyOf(text) {

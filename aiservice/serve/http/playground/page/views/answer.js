@@ -35,6 +35,9 @@ export function answerView(reply, method, retry) {
 export const valueIn = (reply) =>
   reply.result ? reply.result.value : reply.parts.findLast((part) => part.kind === "text")?.text;
 
+export const cancelButton = (reply) =>
+  reply.status === "waiting" && button(".small.plain", () => stop(reply), "Cancel this run");
+
 function partView(part, method, prose) {
   switch (part.kind) {
     case "text":
@@ -118,14 +121,7 @@ function standing(reply, retry) {
     case "running":
       return working(reply, again);
     case "waiting":
-      if (!waiting?.requests.length) return h("p.working", "Going on");
-      return [
-        requestCards(waiting),
-        h(
-          "div.actions",
-          button(".small.plain", () => stop(reply), "Cancel this run"),
-        ),
-      ];
+      return waiting?.requests.length ? requestCards(waiting) : h("p.working", "Going on");
     case "unlogged":
       return waiting
         ? requestCards(waiting)

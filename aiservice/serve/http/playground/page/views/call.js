@@ -6,7 +6,7 @@ import { Form } from "../forms.js";
 import { asText } from "../json.js";
 import { followed, newId, start } from "../runs.js";
 import { methodNamed, persist, redraw, state } from "../state.js";
-import { answerView, valueIn } from "./answer.js";
+import { answerView, cancelButton, valueIn } from "./answer.js";
 import { sendOrStop } from "./chat.js";
 import { button, copyButton, h, header, hint, icon, section } from "./elements.js";
 import { ratingButtons, saveAsCase } from "./feedback.js";
@@ -58,7 +58,7 @@ export function callView({ name, query }) {
     h(
       "div.answer",
       { tabIndex: -1, role: "log", "aria-label": "Answer" },
-      section("Answer", answerView(reply, method, submit), h("div.actions.tools", tools, details)),
+      section("Answer", answerView(reply, method, submit), h("div.actions.tools", tools, cancelButton(reply), details)),
     );
   const begin = runId && h("a.button.small.shrinks", { href: methodHref(method) }, icon("add"), h("span", "New call"));
   const content = h("div.content.narrow", formView(".stack", form, submit, fields, actions), answer);

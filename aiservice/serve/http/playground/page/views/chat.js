@@ -8,7 +8,7 @@ import { Form } from "../forms.js";
 import { asText } from "../json.js";
 import { stop } from "../runs.js";
 import { methodNamed, redraw, state, toast } from "../state.js";
-import { answerView, valueIn } from "./answer.js";
+import { answerView, cancelButton, valueIn } from "./answer.js";
 import { ask } from "./dialog.js";
 import { absent, button, copyButton, empty, h, header, hint, icon, iconButton, media } from "./elements.js";
 import { ratingButtons } from "./feedback.js";
@@ -27,7 +27,7 @@ export function chatView(address) {
     turnView(conversation, turn, { form, running, run: turn === last && run, later: turns.length - index - 1 }),
   );
   const nothing = stored.value
-    ? empty(`Talk to ${method.name}`, method.description || "Send a message to begin.")
+    ? empty("Start a conversation", method.description || "Send a message to begin.")
     : absent(stored);
   const log = h(
     "div.thread",
@@ -93,6 +93,7 @@ function turnView(conversation, turn, { form, running, run, later }) {
     isDone && copyButton("Copy the answer", () => asText(valueIn(turn.reply))),
     isDone && canResend && iconButton("again", "Regenerate", regenerate),
     isDone && run && ratingButtons(run),
+    cancelButton(turn.reply),
     turn.run_id &&
       !["running", "gone"].includes(turn.reply.status) &&
       h("a.small", { href: href("run", turn.run_id) }, "Details"),

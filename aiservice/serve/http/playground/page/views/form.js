@@ -44,7 +44,7 @@ export function marked(form, path) {
 function fieldView(form, field, path, label, isRequired, more = {}) {
   const [attributes, problem] = marked(form, path);
   const isOptional = !isRequired || field.isNullable;
-  const title = [label, isOptional && h("span.optional", { "aria-hidden": true }, "optional")];
+  const title = h("span", { class: isOptional ? "optional" : null }, label);
   const about = field.schema.description && field.kind !== "file" && h("small.hint", field.schema.description);
   if (["object", "tuple", "list", "map", "union"].includes(field.kind)) {
     const content = groupView(form, field, path, label, isOptional);

@@ -43,7 +43,7 @@ function single(run) {
   const goOn = () => answer(run.run_id).catch((error) => toast(error.message));
   const isIdle = ["failed", "abandoned"].includes(run.status) && (run.log === "started" || waitingRun(run.run_id));
   const actions = [
-    run.status === "running" && run.log && button(".small", () => stop(reply), "Stop"),
+    ["running", "waiting"].includes(run.status) && run.log && button(".small", () => stop(reply), "Stop"),
     isIdle && !isChat(method) && button(".small", goOn, "Resume"),
     button(".small", () => saveAsCase(run, valueIn(reply)), icon("case"), "Save as case"),
     button(".small", () => runAgain(run), icon("again"), "Run again"),

@@ -13,13 +13,14 @@ export function totalsView({ usage, timeline }) {
   const about = is_estimated ? "≈" : "";
   return figures(
     timeline && ["Time", duration(timeline[0].seconds)],
+    timeline && ["Cost", dollars(usage.cost)],
     [
       "Tokens in",
+      ,
       about + count(input_tokens),
       input_tokens > 0 && `${percent(cached_tokens / input_tokens, 0)} cached`,
     ],
     ["Tokens out", about + count(output_tokens), reasoning_tokens > 0 && `${count(reasoning_tokens)} reasoning`],
-    timeline && ["Cost", dollars(usage.cost)],
   );
 }
 

@@ -1,0 +1,67 @@
+"""The forms that are made from a method's types."""
+
+from decimal import Decimal
+
+import pytest
+
+from tests.serve.playground.kit import button, expect, field, link, run, see
+from tests.serve.playground.teashop import ORDER
+
+pytestmark = pytest.mark.slow
+
+
+def test_numbers_keep_their_digits_on_the_way_there_and_back(visit, shop):
+    page = visit("ada", "call/book")
+    button(page, "Add to parts").click()
+    page.keyboard.type("tea\t0.1000000000000000000010")
+    run(page, "book", order=str(ORDER), total="19.90")
+    see(page, f'"order": {ORDER},\n  "total": "19.90"')
+    assert repr(shop.booked) == repr([(ORDER, Decimal("19.90"), {"tea": Decimal("0.1000000000000000000010")})])
+    (other := page.context.new_page()).goto(page.url)
+    expect(field(other, "order")).to_have_value(str(ORDER))
+    expect(field(other, "total")).to_have_value("19.90")
+
+    field(page, "total").fill("much")
+    button(page, "Run").click()
+    expect(field(page, "total")).to_have_accessible_description("Input should be a valid decimal")
+
+
+def test_a_wrong_field_is_marked_and_all_input_is_kept(visit, shop):
+    page = visit("ada", "call/letter")
+    for point in ("Gone", "Short", "Far too long " * 9):
+        button(page, "Add to points").click()
+        page.keyboard.type(point)
+    button(page, "Remove points 1").click()
+    run(page, "letter", subject="A late parcel", paragraphs="two")
+    expect(page.locator("[aria-invalid]")).to_have_count(2)
+    expect(field(page, "name")).to_be_focused()
+    expect(field(page, "paragraphs")).to_have_accessible_description("Enter a whole number.")
+
+    run(page, "letter", name="Ada", paragraphs="3")
+    expect(field(page, "points 2")).to_have_accessible_description("String should have at most 40 characters")
+    expect(field(page, "points 2")).to_be_focused()
+    expect(page.locator("[aria-invalid]")).to_have_count(1)
+    page.reload()
+    field(page, "points 2").fill("Brief")
+    field(page, "plan").select_option("pro")
+    page.keyboard.press("Control+Enter")
+    see(page, "Dear customer")
+    sent = 'subject: A late parcel\ncustomer: {"name":"Ada","plan":"pro"}\npoints: ["Short","Brief"]\nparagraphs: 3'
+    assert shop.script.said() == [("user", sent)]
+    answer = page.get_by_role("log")
+    assert answer.evaluate("(area) => area.clientHeight >= Math.max(200, area.scrollHeight)")
+    expect(answer).to_be_in_viewport()
+
+
+def test_a_union_is_chosen_and_a_password_is_not_kept(visit):
+    page = visit("ada", "call/pay")
+    field(page, "Type of by").select_option("Transfer")
+    field(page, "iban").fill("DE02")
+    field(page, "pin").fill("4711")
+    page.reload()
+    expect(field(page, "iban")).to_have_value("DE02")
+    expect(field(page, "pin")).to_have_value("")
+    button(page, "Run").click()
+    see(page, "Paid by Transfer(iban='DE02')")
+    link(page, "New call").click()
+    expect(field(page, "number")).to_have_value("")
