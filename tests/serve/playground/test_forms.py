@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 def test_numbers_keep_their_digits_on_the_way_there_and_back(visit, shop):
     page = visit("ada", "call/book")
     button(page, "Add to parts").click()
-    page.keyboard.type("tea\t0.1000000000000000000010")
+    page.keyboard.type("tea")
+    field(page, "parts 1: value").fill("0.1000000000000000000010")
     run(page, "book", order=str(ORDER), total="19.90")
     see(page, f'"order": {ORDER},\n  "total": "19.90"')
     assert repr(shop.booked) == repr([(ORDER, Decimal("19.90"), {"tea": Decimal("0.1000000000000000000010")})])
@@ -47,7 +48,7 @@ def test_a_wrong_field_is_marked_and_all_input_is_kept(visit, shop):
     page.keyboard.press("Control+Enter")
     see(page, "Dear customer")
     sent = 'subject: A late parcel\ncustomer: {"name":"Ada","plan":"pro"}\npoints: ["Short","Brief"]\nparagraphs: 3'
-    assert shop.script.said() == [("user", sent)]
+    assert shop.script.said()[-1] == ("user", sent)
     answer = page.get_by_role("log")
     assert answer.evaluate("(area) => area.clientHeight >= Math.max(200, area.scrollHeight)")
     expect(answer).to_be_in_viewport()

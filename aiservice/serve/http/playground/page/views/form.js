@@ -91,16 +91,19 @@ function groupView(form, field, path, label, isOptional) {
   const remove = isOptional && button(".small", change(undefined, "> .add"), `Remove ${label}`);
   if (field.kind === "union") {
     const [option, options] = [draft?.option ?? 0, field.options.map((each) => field.inner(each))];
-    const names = options.map(({ schema, kind }) => schema.name ?? kind);
+    const names = options.map(({ schema, kind }) => schema.properties?.type?.const ?? schema.name ?? kind);
     const onChange = ({ target }) => form.set(path, { option: target.selectedIndex });
     const choices = names.map((name, index) => h("option", { value: index }, name));
     const select = h("select", { "aria-label": `Type of ${label}`, value: option, onChange }, choices);
     return [select, fieldView(form, options[option], [...path, "value"], names[option], true), remove];
   }
-  const members = membersOf(field).map(([key, member, isRequired]) => {
-    const name = field.kind === "tuple" ? `${label}: ${member.schema.title ?? key + 1}` : key;
-    return fieldView(form, member, [...path, key], name, isRequired);
-  });
+  const isOpen = ([, member, isRequired]) => !(isRequired && member.choices?.length === 1);
+  const members = membersOf(field)
+    .filter(isOpen)
+    .map(([key, member, isRequired]) => {
+      const name = field.kind === "tuple" ? `${label}: ${member.schema.title ?? key + 1}` : key;
+      return fieldView(form, member, [...path, key], name, isRequired);
+    });
   return [h("div.fields", members), remove];
 }
 

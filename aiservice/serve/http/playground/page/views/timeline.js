@@ -16,7 +16,6 @@ export function totalsView({ usage, timeline }) {
     timeline && ["Cost", dollars(usage.cost)],
     [
       "Tokens in",
-      ,
       about + count(input_tokens),
       input_tokens > 0 && `${percent(cached_tokens / input_tokens, 0)} cached`,
     ],
