@@ -86,10 +86,13 @@ def value_entry(value: object, codec: Codec) -> JsonObject:
         return {"data": plain_data(value)}
 
 
-def with_origins(entries: Iterable[tuple[Origin, JsonObject]]) -> list[JsonObject]:
+def with_origins(entries: Iterable[tuple[Origin, JsonObject]], outer: int = 0) -> list[JsonObject]:
+    """Paths begin at the run that owns the log, without the `outer` runs around it, such as a decorator's."""
     stored, last = [], None
     for origin, entry in entries:
-        stored.append(entry if origin is last else {**entry, "origin": mended(plain_data(origin[:4]))})
+        if origin is not last:
+            entry = {**entry, "origin": mended(plain_data((origin.run_id, origin.path[outer:], *origin[2:4])))}
+        stored.append(entry)
         last = origin
     return stored
 

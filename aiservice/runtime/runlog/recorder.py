@@ -255,12 +255,11 @@ class Recorder:
         try:
             if self._is_closed and not (status or after):
                 return
-            if snapshot := self._snapshot:
-                self._snapshot = None
-                self._entries.append((self._run.origin, {"type": "output", **value_entry(snapshot, self._chunk)}))
+            self._add_snapshot()
             entries = [self._entries.popleft() for _ in range(len(self._entries))]
             usages = [self._usages.popleft() for _ in range(len(self._usages))]
-            record = EventsRecord(type="events", entries=with_origins(entries), usage=total(usages) if usages else None)
+            stored = with_origins(entries, outer=len(self._run.path) - 1)
+            record = EventsRecord(type="events", entries=stored, usage=total(usages) if usages else None)
             record["status"], record["total"] = status, total(self._spent + usages) if status else None
             own = [with_terms(EVENTS.encode(record), self._storage.retain)] if entries or usages else []
             length, self._written, self._has_written = self.lease.length, time.monotonic(), True
@@ -276,6 +275,11 @@ class Recorder:
             _writers.leave(self._turn, ticket)
         changed(self._storage.store, self._key)
 
+    def _add_snapshot(self) -> None:
+        if snapshot := self._snapshot:
+            self._snapshot = None
+            self._entries.append((self._run.origin, {"type": "output", **value_entry(snapshot, self._chunk)}))
+
     async def close(self) -> None:
         """Write how the attempt has ended, and release the run."""
         storage, status = self._storage, self._ending()
@@ -283,6 +287,7 @@ class Recorder:
             try:
                 async with self._held:
                     if status and self._last:
+                        self._add_snapshot()  # Readers take the last entry for the end.
                         last = entry_of(self._last, self._value)
                         if status == "waiting" and isinstance(self.failure, ResumeError):
                             last["misfit"] = mended(str(self.failure))
