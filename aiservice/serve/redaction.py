@@ -168,8 +168,8 @@ class RedactedRun:
 
     def _as_raised(self, error: BaseException, earlier: list[Event]) -> BaseException:
         """A served tool's error result is meant for its caller, and a log does not keep that of an error."""
-        last = earlier[-2] if len(earlier) > 1 and isinstance(self.endpoint, ServedTool) else None
-        is_told = isinstance(last, e.ToolResult) and len(last.path) == 1 and last.text == str(error)
+        told = (each.text for each in earlier if isinstance(each, e.ToolResult) and len(each.path) == 1)
+        is_told = isinstance(self.endpoint, ServedTool) and str(error) in told
         return Refused(422, str(error), ToolError) if is_told else error
 
     def _paused(self, requests: list[PauseRequest], usage: Usage, origin: Origin) -> Event:

@@ -42,7 +42,7 @@ _PAUSED = object_type({"run_id": str, "requests": list[PauseRequest]}, "ignore")
 def openapi(binding: Binding, injected: frozenset[str]) -> JsonObject:
     document, endpoints = _Document(), binding.endpoints.values()
     for each in endpoints:
-        document.run(f"/{each.name}", each.description, each.schema_without(injected), returns_schema(each))
+        document.run(f"/{each.name}", each.description, each.schema_without(injected), _returns(each))
         document.add(
             f"/runs/start/{each.name}",
             "Start it in the background.",
@@ -132,7 +132,7 @@ def _schema(hint: Any) -> JsonObject:
     return TypeAdapter(hint).json_schema()
 
 
-def returns_schema(endpoint: ServedCallable) -> JsonObject:
+def _returns(endpoint: ServedCallable) -> JsonObject:
     try:
         return endpoint.adapters[0].json_schema(mode="serialization")
     except PydanticUserError:

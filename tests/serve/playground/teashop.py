@@ -6,6 +6,8 @@ import os
 import re
 import time
 from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Literal, Protocol
 
 import httpx
@@ -236,13 +238,11 @@ def _line(*nodes):
     graph, names = Graph(), [START, *(node.__name__ for node in nodes), END]
     for node in nodes:
         graph.node(node.__name__, node)
-    for source, target in zip(names, names[1:], strict=False):
+    for source, target in pairwise(names):
         graph.edge(source, target)
     return graph
 
 
 if "TEASHOP_STORE" in os.environ:
-    from pathlib import Path
-
     ceilings.lease_seconds = 1.5
     support = TeaShop(os.environ["TEASHOP_STORE"], Path(os.environ["TEASHOP_GATE"])).support

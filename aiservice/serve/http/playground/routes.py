@@ -3,22 +3,23 @@
 from collections.abc import Awaitable, Callable, Collection
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PydanticUserError, TypeAdapter
 from starlette.requests import Request
 from starlette.responses import Response
 
 from aiservice.core.errors import AuthError
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.store import cursor_of
+from aiservice.output.decision import without_decision
 from aiservice.runtime.call import Launch
 from aiservice.runtime.runlog.launching import launch
 from aiservice.runtime.runlog.listing import ListedRun, StoredRuns
 from aiservice.serve.access import Binding
-from aiservice.serve.callers import Caller, Refused
+from aiservice.serve.callers import Caller, Refused, public_error
 from aiservice.serve.conversations import CallersConversations
 from aiservice.serve.endpoints import ServedCallable
 from aiservice.serve.http.bodies import AnswersBody, RunBody
-from aiservice.serve.http.openapi import returns_schema, title_of
+from aiservice.serve.http.openapi import title_of
 from aiservice.serve.http.playground.evals import EvalFolder, EvalFolders, folder_for
 from aiservice.serve.http.playground.runs import CallersRun
 from aiservice.serve.http.playground.search import RunFilter, search, start_of_input
@@ -36,6 +37,8 @@ class _SendBody(BaseModel, extra="forbid", defer_build=True):
     run_id: str = Field(min_length=1, max_length=200)
     turn_id: str | None = Field(None, min_length=1, max_length=200)
     """If the conversation has this turn, the call takes its place, and all later ones go."""
+    keeps_steps: bool = True
+    """Without them no other process can take it over, but its steps may give values that cannot be stored."""
 
 
 class _AgainBody(RunBody):
@@ -88,7 +91,8 @@ class PlaygroundRoutes:
             "name": endpoint.name,
             "description": endpoint.description,
             "schema": (schema := endpoint.schema_without(frozenset(caller.trusted))),
-            "returns": returns_schema(endpoint),
+            "expected": _expected_schema(endpoint),
+            "is_decision": _is_decision(endpoint),
             "answers_in_text": endpoint.answers_in_text,
             "message": message if message in schema.get("properties", ()) else None,
             "has_memory": bool(endpoint.plan and endpoint.plan.memory),
@@ -100,14 +104,20 @@ class PlaygroundRoutes:
     async def send(self, request: Request, caller: Caller) -> Response:
         body = await body_of(request, _SendBody)
         endpoint, options = self._binding.endpoint(body.method), {**self._options, "launch": Launch(is_followed=True)}
-        call = endpoint.prepare(caller, body.arguments, run_id=body.run_id, turn_id=body.turn_id, **options)
+        run_id = body.run_id if body.keeps_steps else None
+        call = endpoint.prepare(caller, body.arguments, run_id=run_id, turn_id=body.turn_id, **options)
         if body.turn_id and endpoint.plan and endpoint.plan.memory:
             conversations = CallersConversations(self._binding, endpoint.name, caller, self._reveal)
             log = conversations.get(endpoint.runnable.memory_id_in(call.arguments)).log
             if (position := await log.position_of(body.turn_id)) is not None:
                 with telling_why():
                     await log.refuse_if_waiting(position)
-        return json_response({"run_id": await send_off(endpoint, call, caller, is_new=False)}, 202)
+        if body.keeps_steps:
+            await send_off(endpoint, call, caller, is_new=False)
+        else:
+            call.id = body.run_id
+            await launch(call, caller.resources.pop_all())
+        return json_response({}, 202)
 
     async def answer(self, request: Request, caller: Caller) -> Response:
         """As `/runs/resume`, but any run goes on in the background, so that no reload cancels it."""
@@ -117,7 +127,10 @@ class PlaygroundRoutes:
             await go_on(resumed.endpoint, call, caller if resumed.is_own else None)
         elif call:
             call.options = call.options._replace(launch=Launch(is_followed=True))
-            await launch(call, caller.resources.pop_all() if resumed.is_own else None)
+            try:
+                await launch(call, caller.resources.pop_all() if resumed.is_own else None)
+            except Exception as error:
+                raise error if resumed.is_own else public_error(error) from None  # Its cause is its owner's.
         return json_response({}, 202)
 
     async def runs(self, request: Request, caller: Caller) -> Response:
@@ -173,7 +186,9 @@ class PlaygroundRoutes:
             raise Refused(422, "expected: give the value that the run should have given.")
         with telling_why():
             said = (await stored.get(body.run_id)).feedback
-            await stored.rate(body.run_id, said and said.score, said and said.comment, body.expected)
+            expected = {"value": body.expected} if _is_decision(run.endpoint) else body.expected
+            await stored.rate(body.run_id, said and said.score, said and said.comment, expected)
+        arguments.pop(run.endpoint.memory_id or "", None)  # Or each eval would go on with that conversation.
         file = await folder.save_case(run.endpoint.name, arguments, body.expected) if folder else None
         return json_response({"file": file})
 
@@ -199,3 +214,15 @@ class PlaygroundRoutes:
         with telling_why():
             found = await self._runs.find(caller, run_id)
         return CallersRun(self._runs.endpoint(found.runnable.name), found, caller)
+
+
+def _is_decision(endpoint: ServedCallable) -> bool:
+    return bool(without_decision(endpoint.returns) != endpoint.returns)
+
+
+def _expected_schema(endpoint: ServedCallable) -> JsonObject:
+    """That of a case's expected value. Of a decision, that is just the label."""
+    try:
+        return TypeAdapter(without_decision(endpoint.returns)).json_schema()
+    except PydanticUserError:  # It can be written, but not read.
+        return {}

@@ -40,6 +40,7 @@ class CallersRun:
             "arguments": arguments,
             "unstored": self._unstored(arguments),
             "log": call.get("log"),
+            "keeps_steps": not call.get("is_buffered"),
             "rerun_of": self.rerun_of,
             "cause": _cause(logged) if "errors" in reveal else None,
         }

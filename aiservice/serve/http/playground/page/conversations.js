@@ -37,11 +37,7 @@ export class Conversation {
     if (this.key in state.sent) state.sent[this.key] = sent;
     for (const turn of sent) {
       const replaced = turns.findIndex(({ id }) => id === turn.id);
-      turns = turns.toSpliced(
-        replaced < 0 ? Math.min(turn.position, turns.length) : replaced,
-        replaced < 0 ? 0 : Infinity,
-        turn,
-      );
+      turns = turns.toSpliced(replaced < 0 ? turn.position : replaced, replaced < 0 ? 0 : Infinity, turn);
     }
     return turns.map((turn, index) => {
       const parts = turn.messages[0].parts;
@@ -86,7 +82,7 @@ export class Conversation {
     const [from, to] = [location.hash, methodHref(this.method, { id: target.id })];
     amend(to, { isStep: this.isNew });
     try {
-      await target.#start(this.method, values, newId(), this.isNew ? Infinity : this.turns.length);
+      await target.#start(this.method, values, newId(), this.turns.length);
     } catch (error) {
       state.drafts[form.key] = typed;
       if (location.hash === to) amend(from);
@@ -116,7 +112,7 @@ export class Conversation {
   async #start(method, values, id, position) {
     const before = state.sent[this.key] ?? [];
     const messages = [{ parts: [{ text: values[method.message] }] }];
-    const turn = { id, run_id: newId(), method: method.name, messages, position: Math.min(position, 1e9) };
+    const turn = { id, run_id: newId(), method: method.name, messages, position };
     state.sent[this.key] = [...before.filter((other) => other.position < position), turn];
     persist();
     redraw();

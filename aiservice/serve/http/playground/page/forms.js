@@ -62,9 +62,13 @@ export class Form {
     redraw(Object.keys(problems).length ? { focus: "[aria-invalid=true], form [role=alert]" } : {});
   }
 
+  problemsNamedIn(error) {
+    return error.status === 422 ? problemsIn(error.message, this.field, this.draft) : {};
+  }
+
   /** Show a refusal of the server at the fields that it names, or else for the whole form. */
   refuse(error) {
-    const problems = error.status === 422 ? problemsIn(error.message, this.field, this.draft) : {};
+    const problems = this.problemsNamedIn(error);
     this.mark(
       Object.keys(problems).length ? problems : { [WHOLE]: [error.message, error.cause].filter(Boolean).join("\n") },
     );

@@ -18,6 +18,15 @@ export class Reply {
   /** How many events it has seen. */
   count = 0;
   heardAt = Date.now();
+  /** Whether it has been seen under way, and not just read after its end. */
+  isLive = false;
+  /** The request that starts it, and the controller of the one that reads its events, while those are under way. */
+  starting = null;
+  reading = null;
+  /** Its log may have events that it has not seen. */
+  isBehind = false;
+  isStopping = false;
+  stuckPolls = 0;
   #blocks = new Map();
   #tools = new Map();
 

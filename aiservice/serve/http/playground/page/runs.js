@@ -52,12 +52,10 @@ async function read(reply) {
         if (event.type === "error" && !event.number) return redraw({ isOffline: (reply.isBehind = true) });
         reply.see(event);
       }
+      const hasBegunTurn = batch.some(({ type, step }) => type === "step_start" && step === 1);
+      const hasNewStep = batch.some(({ type }) => /_(start|result)$/.test(type));
       if (status !== reply.status && (reply.isLive || reply.status === "waiting")) changed(reply);
-      else
-        refresh(
-          ({ body }) =>
-            reply.isLive && body.run_id === run_id && batch.some(({ type }) => /_(start|result)$/.test(type)),
-        );
+      else refresh(({ body }) => reply.isLive && (hasBegunTurn || (hasNewStep && body.run_id === run_id)));
       reply.isLive ||= ["running", "waiting"].includes(reply.status);
     }
   } catch (error) {
@@ -85,7 +83,8 @@ async function changed(reply) {
 
 /** `body` has the `method`, its `arguments` and a new `run_id`. It rejects if the server refuses the call. */
 export async function start(body) {
-  const reply = Object.assign(replyOf(body.run_id), { isLive: true, starting: request("playground/api/send", body) });
+  const starting = request("playground/api/send", { ...body, keeps_steps: !state.unstorable[body.method] });
+  const reply = Object.assign(replyOf(body.run_id), { isLive: true, starting });
   try {
     await reply.starting;
   } finally {
@@ -97,7 +96,8 @@ export async function start(body) {
 export async function stop(reply) {
   const cancel = () => request("runs/cancel", { run_id: reply.runId });
   const { starting } = reply;
-  redraw(void (reply.isStopping = true));
+  reply.isStopping = true;
+  redraw();
   try {
     await cancel().catch((error) => (starting ? starting.then(cancel, () => {}) : Promise.reject(error)));
     reply.isBehind = true;
@@ -109,7 +109,7 @@ export async function stop(reply) {
 }
 
 /** Those on view that Escape stops. */
-export const runningReplies = () => [...shown].filter((reply) => reply.status === "running");
+export const runningReplies = () => [...shown].filter((reply) => reply.status === "running" && reply.isLive);
 
 /** With no answers, the run just goes on. */
 export async function answer(runId, answers = {}) {
@@ -119,13 +119,13 @@ export async function answer(runId, answers = {}) {
   refresh();
 }
 
-let polls = 0;
+let [pollsSent, newestPoll] = [0, 0];
 
 export async function refreshWaiting() {
-  const [own, { about }] = [++polls, state];
+  const [own, { about }] = [++pollsSent, state];
   const waiting = await request("runs/waiting");
-  if (own < refreshWaiting.latest || about?.scope !== state.about?.scope) return;
-  refreshWaiting.latest = own;
+  if (own < newestPoll || about !== state.about) return;
+  newestPoll = own;
   const hasChanged = state.waiting && !isSame(waiting, state.waiting);
   state.waiting = waiting;
   for (const reply of state.replies.values()) {
@@ -138,14 +138,17 @@ export async function refreshWaiting() {
 /** At each poll. A run that needs what only its owner's request brings, such as a secret, goes on from here. */
 export function keepUp() {
   for (const reply of shown) {
+    // A reload may have overtaken the request that stores the run.
+    if (reply.status === "gone" && !reply.wasLookedFor) reply.isBehind = reply.wasLookedFor = true;
     if (!["running", "waiting"].includes(reply.status) || reply.starting) continue;
     const run = runDetails(reply.runId).value;
-    const isAnswered = reply.status === "waiting" && reply.asked?.length === 0;
-    const isStuck = isAnswered || (run?.status === "abandoned" && run.log === "started");
-    reply.stuckPolls = isStuck ? (reply.stuckPolls ?? 0) + 1 : 0;
+    const isAnswered = reply.status === "waiting" && reply.asked?.length === 0 && !reply.isBehind && !reply.reading;
+    const isStuck = isAnswered || (run?.status === "abandoned" && run.keeps_steps);
+    reply.stuckPolls = isStuck ? reply.stuckPolls + 1 : 0;
     if (reply.stuckPolls === (isAnswered ? 1 : POLLS_BEFORE_TAKEOVER)) {
       answer(reply.runId).catch((error) => toast(error.message));
     }
-    if (reply.status === "running") refresh(({ body }) => body.run_id === reply.runId);
   }
+  const isOpen = (run) => run?.status === "running" || (run?.status === "abandoned" && run.keeps_steps);
+  refresh(({ value }) => isOpen(value) || Boolean(value?.runs?.some(isOpen)));
 }

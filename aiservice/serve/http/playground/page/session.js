@@ -25,7 +25,7 @@ export async function signIn(token) {
 }
 
 export function signOut() {
-  state.token = null;
+  state.token = ""; // Not null, for which a reload would ask the other tabs.
   begin(null);
   redraw({ signIn: "", focus: "main" });
 }

@@ -11,6 +11,8 @@ const kept = () => ({
   drafts: {},
   /** By conversation, the messages that were sent and that it does not have yet. */
   sent: {},
+  /** The methods that are called without storing their steps, because some cannot be stored. */
+  unstorable: {},
 });
 
 /** What came from the server, or belongs to one caller. */

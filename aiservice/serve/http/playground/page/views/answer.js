@@ -27,7 +27,7 @@ export function answerView(reply, method, retry) {
     reply.parts.map((part) => partView(part, method, prose)),
     valueView(reply, method, prose),
     all.length > 0 && h("details.fold.sources", h("summary", plural(all.length, "source")), all),
-    standing(reply, retry),
+    standing(reply, method, retry),
   );
 }
 
@@ -114,7 +114,7 @@ function sourceView(source, number, id) {
   return h("details.source", { id }, summary, body);
 }
 
-function standing(reply, retry) {
+function standing(reply, method, retry) {
   const again = retry && button(".small", retry, icon("again"), "Retry");
   const waiting = waitingRun(reply.runId);
   switch (reply.status) {
@@ -135,14 +135,25 @@ function standing(reply, retry) {
     case "failed": {
       const cause = isRevealed("errors") && runDetails(reply.runId).value?.cause;
       const told = h("div", h("p.title", reply.error.message), cause && cause !== reply.error.message && data(cause));
-      return h("div.notice.failed", { role: "alert" }, told, again);
+      // A store that could log this failure is sound, so it was a step's value that could not be stored.
+      const unstored = retry && reply.error.type === "StoreError" && !state.unstorable[method.name];
+      const without = () => {
+        state.unstorable[method.name] = true;
+        retry();
+      };
+      return h(
+        "div.notice.failed",
+        { role: "alert" },
+        told,
+        unstored ? button(".small", without, "Run without storing steps") : again,
+      );
     }
   }
 }
 
 function working(reply, again) {
   const run = reply.starting ? null : runDetails(reply.runId).value;
-  if (run?.status === "abandoned" && run.log !== "started") {
+  if (run?.status === "abandoned" && !run.keeps_steps) {
     return h("div.notice", h("p", "The process that worked on this run has ended."), again);
   }
   const seconds = Math.floor((Date.now() - reply.heardAt) / 1000);

@@ -21,6 +21,9 @@ export function callView({ name, query }) {
   const form = formAt(runId);
   const running = reply?.status === "running" && reply.isLive && reply;
 
+  // A tool's arguments are checked within its run.
+  if (reply?.error && reply.isLive && !(form.key in state.problems)) form.mark(form.problemsNamedIn(reply.error));
+
   // Each run has its own address and its own draft, so Back shows the input that belongs to the answer.
   const send = async (values) => {
     const [run_id, from] = [newId(), location.hash];
@@ -32,7 +35,7 @@ export function callView({ name, query }) {
     try {
       await starting;
       form.clear();
-      redraw({ focus: "main .answer" });
+      redraw({ focus: "[aria-invalid=true], main .answer" });
     } catch (error) {
       formAt(run_id).clear();
       if (location.hash === to) amend(from);

@@ -47,13 +47,14 @@ export function feedbackView(run) {
 
 export function saveAsCase(run, value) {
   const method = methodNamed(run.method);
+  const shown = run.feedback?.expected ?? value;
   const place = state.about.has_evals
     ? `It is kept with the run, and in ${run.method}.cases.jsonl.`
     : "It is kept with the run, where cases_from_feedback finds it.";
   ask({
     title: "Save as a case",
     about: `Correct the answer to what it should have been. ${place}${method.has_memory ? " A case has no earlier turns." : ""}`,
-    form: Form.of("case", "expected", method.returns, run.feedback?.expected ?? value),
+    form: Form.of("case", "expected", method.expected, method.is_decision ? shown?.value : shown),
     verb: "Save case",
     async action({ expected }) {
       const { file } = await request("playground/api/case", { run_id: run.run_id, expected });

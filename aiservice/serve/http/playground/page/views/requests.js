@@ -14,7 +14,8 @@ export function requestCards(run) {
   return run.requests.map((request) => {
     const key = `request ${JSON.stringify([run.owner, run.run_id, request.id])}`;
     const send = async (value, outcome) => {
-      redraw(void (state.answers[key] = "sending"));
+      state.answers[key] = "sending";
+      redraw();
       try {
         await answer(run.run_id, { [request.id]: value });
         state.answers[key] = "sent";

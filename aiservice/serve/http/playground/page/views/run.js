@@ -3,7 +3,7 @@
 import { href, isChat, methodHref } from "../address.js";
 import { fetched, runDetails } from "../api.js";
 import { pretty } from "../json.js";
-import { answer, followed, stop, waitingRun } from "../runs.js";
+import { answer, followed, stop } from "../runs.js";
 import { isRevealed, methodNamed, toast } from "../state.js";
 import { answerView, valueIn } from "./answer.js";
 import { absent, button, copyButton, data, fold, h, header, hint, icon, section, status } from "./elements.js";
@@ -41,7 +41,7 @@ function single(run) {
     tagLinks(run),
   );
   const goOn = () => answer(run.run_id).catch((error) => toast(error.message));
-  const isIdle = ["failed", "abandoned"].includes(run.status) && (run.log === "started" || waitingRun(run.run_id));
+  const isIdle = ["failed", "abandoned"].includes(run.status) && run.keeps_steps;
   const actions = [
     ["running", "waiting"].includes(run.status) && run.log && button(".small", () => stop(reply), "Stop"),
     isIdle && !isChat(method) && button(".small", goOn, "Resume"),

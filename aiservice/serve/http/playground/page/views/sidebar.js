@@ -1,6 +1,6 @@
 // The navigation: the methods, the other views, and the conversations or latest runs of the method on view.
 
-import { href, isChat, methodHref } from "../address.js";
+import { arrive, href, isChat, methodHref } from "../address.js";
 import { fetched } from "../api.js";
 import { isSame } from "../json.js";
 import { signOut } from "../session.js";
@@ -16,7 +16,11 @@ const item = (target, isCurrent, ...content) =>
     { key: target },
     h(
       "a.item",
-      { href: target, "aria-current": isCurrent ? "page" : undefined, onClick: () => redraw({ isMenuOpen: false }) },
+      {
+        href: target,
+        "aria-current": isCurrent ? "page" : undefined,
+        onClick: () => target === location.hash && arrive(),
+      },
       ...content,
     ),
   );

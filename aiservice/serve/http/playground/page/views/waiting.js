@@ -1,8 +1,10 @@
 // The runs that wait for a person: the caller's own and, for an approver, the approvals of others.
 
 import { href } from "../address.js";
-import { answer, isOwn } from "../runs.js";
+import { request } from "../api.js";
+import { answer, isOwn, refreshWaiting } from "../runs.js";
 import { state, toast } from "../state.js";
+import { ask } from "./dialog.js";
 import { absent, button, empty, h, header } from "./elements.js";
 import { count, dateAndTime } from "./formats.js";
 import { requestCards } from "./requests.js";
@@ -27,11 +29,17 @@ function runView(run) {
       () => toast("The run goes on."),
       (error) => toast(error.message),
     );
-  const answered = h(
-    "div.notice",
-    h("p", "It has its answers, and has not ended yet."),
-    button(".small", goOn, "Go on"),
-  );
+  const forget = () => request("runs/forget", { run_id: run.run_id }).then(refreshWaiting);
+  const remove = () =>
+    ask({
+      title: "Delete this run?",
+      about: "Its steps and its events are deleted for good.",
+      verb: "Delete",
+      isDangerous: true,
+      action: forget,
+    });
+  const actions = h("span.actions", button(".small", goOn, "Go on"), button(".small", remove, "Delete"));
+  const answered = h("div.notice", h("p", "It has its answers. It is still working, or has failed since."), actions);
   const facts = h(
     "div.facts.hint",
     h("b", run.method),
