@@ -41,6 +41,7 @@ nav:
       - Tenants: tenants.md
       - Runs in the background: background.md
       - Serving: serving.md
+      - The playground: playground.md
       - The command: cli.md
       - Bulk jobs: bulk.md
       - Scaling: scaling.md

@@ -13,7 +13,7 @@ from aiservice import AiServices, Decision, DefinitionError, GuardrailError, Par
 from aiservice.evals import cases_from_feedback, evaluate
 from aiservice.flow import chain
 from tests.fakes import Script
-from tests.serve.kit import app_of, eventually, frames
+from tests.serve.kit import app_of, eventually
 from tests.serve.playground.kit import EVERYTHING
 from tests.serve.playground.teashop import BAD_KEY, ORDER, PROMPT, TeaShop, Ticket
 
@@ -28,7 +28,8 @@ def ask(site, route, caller="ada", **body):
 
 
 def followed(site, run_id):
-    return frames(site.post("ada", "/runs/follow", {"run_id": run_id, "read": "both"}))
+    lines = site.post("ada", "/runs/follow", {"run_id": run_id, "read": "both"}).text.splitlines()
+    return [json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: ")]
 
 
 def sent(site, method, run_id="r1", **arguments):

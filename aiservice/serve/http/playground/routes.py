@@ -10,7 +10,7 @@ from starlette.responses import Response
 from aiservice.core.errors import AuthError
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.store import cursor_of
-from aiservice.output.decision import without_decision
+from aiservice.output.decision import is_decision, without_decision
 from aiservice.runtime.call import Launch
 from aiservice.runtime.runlog.launching import launch
 from aiservice.runtime.runlog.listing import ListedRun, StoredRuns
@@ -92,7 +92,7 @@ class PlaygroundRoutes:
             "description": endpoint.description,
             "schema": (schema := endpoint.schema_without(frozenset(caller.trusted))),
             "expected": _expected_schema(endpoint),
-            "is_decision": _is_decision(endpoint),
+            "is_decision": is_decision(endpoint.returns),
             "answers_in_text": endpoint.answers_in_text,
             "message": message if message in schema.get("properties", ()) else None,
             "has_memory": bool(endpoint.plan and endpoint.plan.memory),
@@ -186,7 +186,7 @@ class PlaygroundRoutes:
             raise Refused(422, "expected: give the value that the run should have given.")
         with telling_why():
             said = (await stored.get(body.run_id)).feedback
-            expected = {"value": body.expected} if _is_decision(run.endpoint) else body.expected
+            expected = {"value": body.expected} if is_decision(run.endpoint.returns) else body.expected
             await stored.rate(body.run_id, said and said.score, said and said.comment, expected)
         arguments.pop(run.endpoint.memory_id or "", None)  # Or each eval would go on with that conversation.
         file = await folder.save_case(run.endpoint.name, arguments, body.expected) if folder else None
@@ -214,10 +214,6 @@ class PlaygroundRoutes:
         with telling_why():
             found = await self._runs.find(caller, run_id)
         return CallersRun(self._runs.endpoint(found.runnable.name), found, caller)
-
-
-def _is_decision(endpoint: ServedCallable) -> bool:
-    return bool(without_decision(endpoint.returns) != endpoint.returns)
 
 
 def _expected_schema(endpoint: ServedCallable) -> JsonObject:

@@ -34,5 +34,5 @@ if (JSON.rawJSON) {
   setInterval(() => runningReplies().length && redraw(), 1000); // For the seconds that they have been waited for.
   startSession();
 } else {
-  root.textContent = "This browser would round long numbers. Use Chrome 114, Firefox 135, Safari 18.4 or a later one.";
+  root.textContent = "This browser would round long numbers. Use Chrome 123, Firefox 135, Safari 18.4 or a later one.";
 }
