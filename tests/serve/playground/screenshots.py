@@ -5,11 +5,12 @@ python -m tests.serve.playground.screenshots FOLDER [RUNS]
 
 import asyncio
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aiservice import feedback, with_options
-from aiservice.runtime.call import NO_OPTIONS
+from aiservice import afeedback, astart, attach, with_options
+from aiservice.evals import Case, evaluate
 from tests.serve.kit import app_of, hosted
 from tests.serve.playground.kit import EVERYTHING, button, field, launch, link, run, say, see, send, watched
 from tests.serve.playground.teashop import TeaShop
@@ -28,7 +29,7 @@ class Camera:
 
     def __call__(self, page, name):
         self._count += 1
-        page.locator(".late, .toasts p").last.wait_for(state="detached") if name != "offline" else None
+        page.locator(".late, .toasts p").last.wait_for(state="detached")
         page.wait_for_timeout(300)
         for device, width, height in (("phone", 390, 800), ("desktop", 1360, 800)):
             page.set_viewport_size({"width": width, "height": height})
@@ -73,7 +74,8 @@ def chats(page, look, shop):
     look(page, "chat-stopped")
     link(page, "chat").click()
     say(page, "Where is order 1042?", "send it again")
-    say(page, "A refund, please.", "needs approval")
+    say(page, "Please refund order 1042.", "needs approval")
+    page.get_by_role("heading", level=1).click()
     look(page, "chat-approval")
     button(page, "Edit arguments").click()
     look(page, "chat-approval-edited")
@@ -106,14 +108,11 @@ def forms(page, look):
 
 
 async def fill(shop, count):
-    from aiservice.runtime.execute import execute
-
     async def call(number):
         triage = with_options(shop.office, scope="staff", tags={"plan": "pro" if number % 3 else "free"}).triage
-        options = NO_OPTIONS._replace(record=True)
-        result = await execute(triage.prepare_call(options, [EMAILS[number % 4].format(1000 + number)], {}))
+        await attach(triage, run_id := await astart(triage, EMAILS[number % 4].format(1000 + number)))
         if number % 7 == 0:
-            await asyncio.to_thread(feedback, triage, result.run_id, number % 2)
+            await afeedback(triage, run_id, number % 2)
 
     for first in range(0, count, 50):
         await asyncio.gather(*map(call, range(first, min(first + 50, count))))
@@ -132,8 +131,6 @@ def lists(page, look):
 
 
 def evals(page, look, shop, folder):
-    from aiservice.evals import Case, evaluate
-
     teams = "delivery", "billing", "product", "delivery"
     cases = [
         Case(EMAILS[n % 4].format(n), {"team": teams[n % 4], "urgent": n % 2 == 1 or n % 10 == 0}) for n in range(60)
@@ -153,8 +150,6 @@ def evals(page, look, shop, folder):
 
 
 def main(folder, count=10_000):
-    from concurrent.futures import ThreadPoolExecutor
-
     (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as scratch, launch() as browser, ThreadPoolExecutor() as pool:
         store, look = f"sqlite:///{scratch}/shop.db", Camera(folder)

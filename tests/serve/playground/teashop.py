@@ -198,7 +198,7 @@ class TeaShop:
             results = " ".join(each["content"] for each in messages[-2:] if each["role"] == "tool")
             lost = "I am sorry: the carrier has lost your **teapot**. I can send it again, or refund it."
             return Say(HTML if "injected" in results else lost if "lost" in results else f"Outcome: {results}")
-        refund = f'{{"order": {ORDER}, "amount": 19.90}}'
+        refund = f'{{"order": {1042 if "1042" in text else ORDER}, "amount": 19.90}}'
         for word, calls in {
             "both": [("refund", refund), ("refund", {"order": 8, "amount": "5"})],
             "refund": [("refund", refund)],

@@ -54,6 +54,28 @@ def test_a_wrong_field_is_marked_and_all_input_is_kept(visit, shop):
     expect(answer).to_be_in_viewport()
 
 
+def test_a_draft_outlasts_a_change_of_its_methods_types(visit, host):
+    def before(name: str, tags: str) -> str:
+        return tags
+
+    def after(name: str, tags: list[str]) -> str:
+        return f"{name} has {len(tags)} tags"
+
+    before.__name__ = after.__name__ = "label"
+    page = visit("ada", site=host(before))
+    field(page, "name").fill("Ada")
+    field(page, "tags").fill("tea")
+    newer = host(after).url
+    page.route("**/playground/api/*", lambda route: _answer_from(newer, route))
+    page.reload()
+    button(page, "Add to tags").wait_for()
+    expect(field(page, "name")).to_have_value("Ada")
+
+
+def _answer_from(url, route):
+    route.fulfill(response=route.fetch(url=f"{url}/playground/api/{route.request.url.rpartition('/')[2]}"))
+
+
 def test_a_union_is_chosen_and_a_password_is_not_kept(visit):
     page = visit("ada", "call/pay")
     field(page, "Type of by").select_option("Transfer")

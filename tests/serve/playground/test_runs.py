@@ -1,10 +1,12 @@
 """Finding a run, seeing why it went as it did, and making a test of it."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from aiservice import AiServices, feedback, with_options
+from aiservice.evals import evaluate
 from tests.serve.playground.kit import button, expect, field, link, run, say, see, tab_to
 from tests.serve.playground.teashop import BAD_KEY, PROMPT, TeaShop
 
@@ -69,10 +71,6 @@ def test_runs_are_filtered_and_paged_and_each_filter_is_in_the_address(visit, si
 
 
 def test_a_run_with_feedback_becomes_a_case_whose_reports_are_compared(visit, shop, tmp_path):
-    from concurrent.futures import ThreadPoolExecutor
-
-    from aiservice.evals import evaluate
-
     page = visit("ada")
     for email, team in ("My invoice", "billing"), ("No taste", "delivery"), ("No taste", "product"):
         run(page, "triage", email=email)

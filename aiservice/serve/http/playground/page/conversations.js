@@ -54,7 +54,7 @@ export class Conversation {
   /** `others` are the arguments of the last turn, which the next one starts with. Files are sent only once. */
   form(others) {
     const { schema, message, memory_id } = this.method;
-    const id = this.id ?? (memory_id && (state.drafts[`id ${this.key}`] ??= freshId(this.#idField(this.method))));
+    const id = this.id ?? (memory_id && (state.freshIds[this.key] ??= freshId(this.#idField(this.method))));
     const required = [...(schema.required ?? []), message, ...(memory_id ? [memory_id] : [])];
     const kept = Object.entries(others ?? {}).filter(([name, value]) => name !== message && !holdsFile(value));
     return new Form(`chat ${this.key}`, { ...schema, required }, { ...Object.fromEntries(kept), [memory_id]: id });
@@ -78,7 +78,7 @@ export class Conversation {
     const left = Object.entries(typed).filter(([name, draft]) => name !== message && !holdsFile(draft));
     form.clear();
     state.drafts[`chat ${target.key}`] = Object.fromEntries(left);
-    delete state.drafts[`id ${this.key}`];
+    delete state.freshIds[this.key];
     const [from, to] = [location.hash, methodHref(this.method, { id: target.id })];
     amend(to, { isStep: this.isNew });
     try {
@@ -90,16 +90,22 @@ export class Conversation {
     }
   }
 
+  /** As far as its run has kept them. */
+  async argumentsOf({ run_id }) {
+    const run = run_id && (await request("playground/api/run", { run_id }).catch(() => null));
+    return run?.arguments ?? {};
+  }
+
   /** Answer that turn anew, with the other arguments that it had. All later turns go. */
   async resend(turn, text, form) {
     const method = methodNamed(turn.method) ?? this.method;
-    const run = turn.run_id && (await request("playground/api/run", { run_id: turn.run_id }).catch(() => null));
-    const values = { ...valueOf(form.field, form.draft, true, {}), ...run?.arguments };
+    const stored = await this.argumentsOf(turn);
+    const values = { ...valueOf(form.field, form.draft, true, {}), ...stored };
     if (method.memory_id) {
       const field = this.#idField(method);
       values[method.memory_id] = valueOf(field, draftOf(field, this.id), true, {});
     }
-    if (method.message) values[method.message] = text ?? run?.arguments[method.message] ?? turn.text;
+    if (method.message) values[method.message] = text ?? stored[method.message] ?? turn.text;
     const own = Object.entries(values).filter(([name]) => name in method.schema.properties);
     await this.#start(
       method,

@@ -68,6 +68,20 @@ export function draftOf(field, value) {
   }
 }
 
+/** Without the parts that are of another shape than their field, whose type may have changed since they were typed. */
+export function fitted(field, draft) {
+  if (field.item)
+    return Array.isArray(draft) ? draft.map((each) => fitted(field.inner(field.item), each) ?? null) : undefined;
+  if (!["object", "tuple", "union", "file"].includes(field.kind))
+    return typeof draft === "string" || draft?.$secret ? draft : undefined;
+  if (!isObject(draft)) return undefined;
+  if (field.kind === "file") return draft.media_type === undefined ? undefined : draft;
+  if (field.kind !== "union")
+    return Object.fromEntries(membersOf(field).map(([key, member]) => [key, fitted(member, draft[key])]));
+  const option = draft.option in field.options ? draft.option : 0;
+  return { option, value: fitted(field.inner(field.options[option]), draft.value) };
+}
+
 function suits(field, value) {
   if (field.kind === "object" && isObject(value)) {
     const fits = ([key, member, isRequired]) =>

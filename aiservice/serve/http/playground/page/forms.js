@@ -1,6 +1,6 @@
 // A form's draft and its problems, which the page's state holds under the form's key.
 
-import { draftOf, fieldOf, problemsIn, valueOf } from "./fields.js";
+import { draftOf, fieldOf, fitted, problemsIn, valueOf } from "./fields.js";
 import { redraw, state } from "./state.js";
 
 const WHOLE = "[]";
@@ -11,6 +11,7 @@ export class Form {
     this.key = key;
     this.field = fieldOf({ properties: {}, ...schema });
     this.initial = () => draftOf(this.field, value ?? {});
+    if (key in state.drafts) state.drafts[key] = fitted(this.field, state.drafts[key]);
   }
 
   /** For one value, as the field `name`. */
@@ -27,8 +28,10 @@ export class Form {
   }
 
   set(path, value) {
-    state.drafts[this.key] = this.draft;
-    path.slice(0, -1).reduce((draft, key) => (draft[key] ??= {}), this.draft)[path.at(-1)] = value;
+    const { draft } = this;
+    delete state.drafts[this.key]; // So that the drafts are in the order in which they were last changed.
+    state.drafts[this.key] = draft;
+    path.slice(0, -1).reduce((part, key) => (part[key] ??= {}), draft)[path.at(-1)] = value;
     const own = JSON.stringify(path).slice(0, -1);
     const isMended = (other) => other === WHOLE || other === `${own}]` || other.startsWith(`${own},`);
     state.problems[this.key] = Object.fromEntries(Object.entries(this.problems).filter(([other]) => !isMended(other)));
@@ -36,6 +39,7 @@ export class Form {
   }
 
   clear() {
+    this.untouched = null;
     delete state.drafts[this.key];
     delete state.problems[this.key];
     redraw();

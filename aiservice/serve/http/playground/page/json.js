@@ -25,7 +25,7 @@ export function parse(text) {
 export const pretty = (value) => JSON.stringify(value, null, 2);
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-export const isObject = (value) => value?.constructor === Object;
+export const isObject = (value) => value instanceof Object && Object.getPrototypeOf(value) === Object.prototype;
 
 /** The object or list that a text holds, or else the text. */
 export function structured(text) {

@@ -1,6 +1,7 @@
 // All that the page knows. Views are functions of this, and every change to it is followed by `redraw`.
 
 const STORED_AS = `playground ${location.pathname}`;
+const MOST_DRAFTS = 200;
 
 /** What outlasts a reload of the tab. */
 const kept = () => ({
@@ -11,8 +12,6 @@ const kept = () => ({
   drafts: {},
   /** By conversation, the messages that were sent and that it does not have yet. */
   sent: {},
-  /** The methods that are called without storing their steps, because some cannot be stored. */
-  unstorable: {},
 });
 
 /** What came from the server, or belongs to one caller. */
@@ -31,6 +30,10 @@ const known = () => ({
   answers: {},
   /** By method, how many pages of its conversations are listed. */
   pages: {},
+  /** The methods that are called without storing their steps, because some cannot be stored. */
+  unstorable: {},
+  /** The memory id that each method's next conversation will have. */
+  freshIds: {},
   dialog: null,
 });
 
@@ -59,6 +62,7 @@ function restored() {
 
 /** Passwords are left out, and so are files if there is no room for them. */
 export function persist() {
+  for (const key of Object.keys(state.drafts).slice(0, -MOST_DRAFTS)) delete state.drafts[key];
   const own = Object.fromEntries(Object.keys(kept()).map((name) => [name, state[name]]));
   for (const isLeftOut of [(value) => value?.$secret, (value) => value?.$secret || value?.base64]) {
     try {

@@ -108,7 +108,7 @@ function sourceView(source, number, id) {
   const summary = h("summary", number && h("span.citation", number), title);
   const body = h(
     "div.folded",
-    (place || url) && hint(place, " ", url && link(url, url)),
+    (place || url) && hint(place, " ", url && link(url, String(url))),
     h("p.passage", document?.text ?? source.text),
   );
   return h("details.source", { id }, summary, body);
@@ -121,7 +121,7 @@ function standing(reply, method, retry) {
     case "running":
       return working(reply, again);
     case "waiting":
-      return waiting?.requests.length ? requestCards(waiting) : h("p.working", "Going on");
+      return waiting?.requests.length ? requestCards(waiting) : h("p.working.late", "Going on");
     case "unlogged":
       return waiting
         ? requestCards(waiting)

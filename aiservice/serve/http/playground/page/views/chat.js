@@ -78,8 +78,8 @@ function turnView(conversation, turn, { form, running, run, later }) {
     properties: { text: { type: "string" } },
     required: ["text"],
   });
-  const edit = () => {
-    editing.set(["text"], turn.text);
+  const edit = async () => {
+    editing.set(["text"], (await conversation.argumentsOf(turn))[method.message] ?? turn.text);
     redraw({ focus: `[id="${idOf(editing, ["text"])}"]` });
   };
   const said = h(

@@ -2,12 +2,12 @@
 
 import { isObject, pretty } from "../json.js";
 import { toast } from "../state.js";
-import { Component, h as element } from "../vendor/preact.js";
+import { Component, h as element, isValidElement } from "../vendor/preact.js";
 
-/** As in `h("a.small", {href}, "Text")`. The attributes may be left out. */
+/** As in `h("a.small", {href}, "Text")`. The attributes may be left out, so data must never come second as it is. */
 export function h(spec, ...rest) {
   const [tag, ...classes] = spec.split(".").filter(Boolean);
-  const { class: more, ...attributes } = isObject(rest[0]) ? rest.shift() : {};
+  const { class: more, ...attributes } = isObject(rest[0]) && !isValidElement(rest[0]) ? rest.shift() : {};
   return element(tag, { ...attributes, class: [...classes, more].filter(Boolean).join(" ") || undefined }, ...rest);
 }
 
@@ -151,7 +151,7 @@ export function data(value) {
 }
 
 export function media({ media_type, base64, url, name }) {
-  const [src, label] = [`data:${media_type};base64,${base64}`, name ?? url ?? media_type];
+  const [src, label] = [`data:${media_type};base64,${base64}`, String(name ?? url ?? media_type)];
   if (base64 && media_type.startsWith("image/")) return h("img.media", { src, alt: name ?? "An image" });
   return base64 && media_type.startsWith("audio/") ? h("audio", { src, controls: true }) : h("span.chip", label);
 }

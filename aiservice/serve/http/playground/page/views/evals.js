@@ -62,9 +62,9 @@ export function evalsView({ query }) {
   const onClick = () => go(href("compare", "", { old: older, new: newer }));
   const compare =
     rows?.length > 1 && h("button.small.primary", { type: "button", disabled: !older, onClick }, "Compare two");
-  const command = h("code", "aiservice eval TARGET cases.jsonl -o report.json");
+  const command = h("code", "aiservice eval TARGET CASES -o report.json");
   const nothing = listed.value
-    ? empty("No reports yet", "Save some runs as cases, and then make a report in the same folder with ", command)
+    ? empty("No reports yet", "Save some runs as cases, and then score them in the same folder:", command)
     : absent(listed);
   const list = rows?.length ? table("Reports", ["Report", "Of", "Score", "Cases ", "Cost ", "Saved"], rows) : nothing;
   return frame(header("Evals", "Saved reports, the latest first. Each score has its 95% interval.", compare), list);
@@ -173,10 +173,11 @@ export function comparisonView(address) {
   if (!found.value) return frame(top, absent(found));
   const { verdict, difference, p_value, detectable, cases, unpaired, flipped } = found.value;
   const lost = flipped.filter(([was, now]) => now.score < was.score).length;
+  const chance = p_value < 0.001 ? "p < 0.001" : `p = ${Number(p_value).toPrecision(2)}`;
   const summary = [
-    `${points(difference.mean)} points (${points(difference.low)} to ${points(difference.high)}) on ${plural(cases, "case")}, p = ${Number(p_value).toPrecision(2)}. `,
+    `${points(difference.mean)} points (${points(difference.low)} to ${points(difference.high)}) on ${plural(cases, "case")}, ${chance}. `,
     `${count(flipped.length - lost)} got better and ${count(lost)} worse. `,
-    `So many cases could have missed a drop of up to ${(100 * detectable).toFixed(1)} points.`,
+    verdict === "unclear" && `So many cases could have missed a drop of up to ${(100 * detectable).toFixed(1)} points.`,
     unpaired > 0 && ` Only one report has scored another ${plural(unpaired, "case")}.`,
   ];
   const side = (name, title) =>

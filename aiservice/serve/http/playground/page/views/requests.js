@@ -90,7 +90,7 @@ function approval(run, { tool, arguments: given }, key, send) {
     "div.actions",
     button(".primary", approve, "Approve"),
     h("button", "Deny"),
-    h("input", { ...typing("reason"), placeholder: "Reason, if you deny it", "aria-label": "Reason" }),
+    h("input", { ...typing("reason"), placeholder: "Reason to deny", "aria-label": "Reason" }),
     button(".plain", edit, edited === undefined ? "Edit arguments" : "Undo edits"),
   );
   const submit = () => (document.activeElement.matches("textarea") ? approve() : deny());

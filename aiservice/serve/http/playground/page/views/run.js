@@ -6,7 +6,7 @@ import { pretty } from "../json.js";
 import { answer, followed, stop } from "../runs.js";
 import { isRevealed, methodNamed, toast } from "../state.js";
 import { answerView, valueIn } from "./answer.js";
-import { absent, button, copyButton, data, fold, h, header, hint, icon, section, status } from "./elements.js";
+import { absent, button, copyButton, data, fold, h, header, hint, icon, media, section, status } from "./elements.js";
 import { feedbackView, runAgain, saveAsCase } from "./feedback.js";
 import { dateAndTime } from "./formats.js";
 import { tagLinks } from "./runs.js";
@@ -105,8 +105,12 @@ function pair(runs) {
 const modelsOf = (run) =>
   [...new Set(run.timeline?.filter((row) => row.kind === "model").map((row) => row.name))].join(", ");
 
+const isFile = (value) => typeof value?.media_type === "string" && typeof value.base64 === "string";
+
 function inputView({ arguments: given, unstored }) {
-  const rows = Object.entries(given).map(([name, value]) => h("div", h("dt", name), h("dd", data(value))));
+  const rows = Object.entries(given).map(([name, value]) =>
+    h("div", h("dt", name), h("dd", isFile(value) ? media(value) : data(value))),
+  );
   const left = unstored.map((name) => h("div", h("dt", name), h("dd", hint("Not stored, being secret or guarded."))));
   return section(
     "Input",

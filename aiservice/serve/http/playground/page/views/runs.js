@@ -87,7 +87,7 @@ function filtersView(filters, runs) {
     id: "filter-Tag",
     name: "tag",
     list: "tags",
-    placeholder: "name or name=value",
+    placeholder: "name=value",
     autocomplete: "off",
     onChange,
   };
