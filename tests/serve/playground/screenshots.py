@@ -3,13 +3,13 @@
 python -m tests.serve.playground.screenshots FOLDER [RUNS]
 """
 
-import asyncio
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aiservice import afeedback, astart, attach, with_options
+from aiservice import feedback, with_options
 from aiservice.evals import Case, evaluate
 from tests.serve.kit import app_of, hosted
 from tests.serve.playground.kit import EVERYTHING, button, field, launch, link, run, say, see, send, watched
@@ -107,15 +107,12 @@ def forms(page, look):
     look(page, "chat-with-arguments")
 
 
-async def fill(shop, count):
-    async def call(number):
-        triage = with_options(shop.office, scope="staff", tags={"plan": "pro" if number % 3 else "free"}).triage
-        await attach(triage, run_id := await astart(triage, EMAILS[number % 4].format(1000 + number)))
-        if number % 7 == 0:
-            await afeedback(triage, run_id, number % 2)
-
-    for first in range(0, count, 50):
-        await asyncio.gather(*map(call, range(first, min(first + 50, count))))
+def record(shop, number):
+    tags, run_id = {"plan": "pro" if number % 3 else "free"}, f"run-{number}"
+    triage = with_options(shop.office, scope="staff", tags=tags, run_id=run_id).triage
+    triage(EMAILS[number % 4].format(1000 + number))
+    if number % 7 == 0:
+        feedback(triage, run_id, number % 2)
 
 
 def lists(page, look):
@@ -151,7 +148,7 @@ def evals(page, look, shop, folder):
 
 def main(folder, count=10_000):
     (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory() as scratch, launch() as browser, ThreadPoolExecutor() as pool:
+    with TemporaryDirectory() as scratch, launch() as browser, ThreadPoolExecutor(16) as pool:
         store, look = f"sqlite:///{scratch}/shop.db", Camera(folder)
         shop = TeaShop(store, Path(scratch) / "gate", pace=0.6)
         app = app_of(*shop.targets[:3], reveal=EVERYTHING, record=True, models=[shop.other.model], evals=scratch)
@@ -163,7 +160,7 @@ def main(folder, count=10_000):
                 chats(page, look, shop)
                 forms(page, look)
                 shop.pace = 0
-                pool.submit(asyncio.run, fill(shop, int(count))).result()
+                list(pool.map(partial(record, shop), range(int(count))))
                 lists(page, look)
                 evals(page, look, shop, Path(scratch))
 

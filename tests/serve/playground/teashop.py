@@ -140,7 +140,7 @@ class TeaShop:
 
         model, tools = self.script.model, [find_order, refund, call_carrier]
         self.support = AiServices.create(Support, model, tools=tools, retriever=handbook, store=store)
-        self.office = office = AiServices.create(Office, model, store=store)
+        self.office = office = AiServices.create(Office, model, store=store, record=True)
         self.book, self.pay, self.refund = book, pay, refund
 
         @step

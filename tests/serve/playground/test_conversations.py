@@ -2,10 +2,14 @@
 
 import re
 import socket
+from typing import Protocol
 
 import pytest
 
-from aiservice import AiServices, with_options
+from aiservice import AiServices, Injected, memory_id, with_options
+from aiservice.agents import Agent
+from aiservice.rag import SearchTool
+from tests.fakes import Script, call
 from tests.serve.kit import eventually, served_by_command
 from tests.serve.playground.kit import button, expect, field, link, say, see, send, tab_to, watched
 from tests.serve.playground.teashop import BAD_KEY, HTML
@@ -179,3 +183,30 @@ def test_markdown_is_rendered_a_citation_opens_its_source_and_html_stays_text(vi
         expect(log.locator(".source summary").first).to_have_text("1Orders over €40 ship free of charge.")
         assert page.locator("img, #injected, [href^=javascript]").count() == 0
         page.reload()
+
+
+def test_a_caller_with_just_one_conversation_signs_in_begins_anew_and_signs_out(visit, host, shop, store):
+    class Desk(Protocol):
+        @memory_id("user")
+        def chat(self, user: Injected[str], message: str) -> str: ...
+
+    page = visit(None, site=host(AiServices.create(Desk, shop.script.model, store=store)))
+    page.keyboard.type("ada\n")
+    say(page, "One", "One after 0")
+    button(page, "New conversation").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    page.get_by_text("Start a conversation").wait_for()
+    say(page, "Two", "Two after 0")
+    field(page, "Message").fill("Ada's draft")
+    button(page, "Sign out").click()
+    page.keyboard.type("bob\n")
+    page.get_by_text("Start a conversation").wait_for()
+    expect(field(page, "Message")).to_have_value("")
+
+
+def test_the_sources_of_a_second_search_have_the_numbers_that_the_model_saw(browser, host):
+    script = Script(call("search", query="tea"), call("search", query="cups"), "See [2].")
+    clerk = Agent("clerk", script.model, tools=[SearchTool(lambda query: [f"On {query}"])])
+    with watched(browser, host(clerk, reveal="sources").url, "ada") as page:
+        send(page, "Hi")
+        button(page, "Source 2: On cups").wait_for()

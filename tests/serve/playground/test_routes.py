@@ -152,7 +152,7 @@ def test_the_timeline_leaves_out_the_time_that_a_run_waited(host, shop, monkeypa
     assert whole["seconds"] < 86_400 <= rows[2]["waited"]
 
 
-def test_each_caller_has_their_own_folder_and_only_its_reports_are_read(host, shop, tmp_path):
+def test_each_caller_has_their_own_folder_and_only_its_reports_are_read(host, tmp_path):
     class Router(Protocol):
         def intent(self, text: str) -> Decision[Literal["buy", "sell"]]: ...
 

@@ -15,7 +15,8 @@ export function fieldOf(schema, definitions = schema.$defs) {
     const options = all.filter((each) => each.type !== "null");
     const [isNullable, { type: _, ...common }] = [options.length < all.length, rest];
     if (options.length === 1) return { ...inner({ ...options[0], ...common }), isNullable };
-    const isDecimal = options.map((each) => each.type).join() === "number,string";
+    const types = new Set(options.map((each) => each.type).filter((type) => type !== "integer"));
+    const isDecimal = types.size === 2 && types.has("number") && types.has("string");
     const isPlain = options.every((each) => !each.$ref && !["object", "array"].includes(each.type));
     return field(isDecimal ? "decimal" : isPlain ? "any" : "union", { isNullable, options });
   }
