@@ -15,7 +15,7 @@ from aiservice.core.events import Event
 from aiservice.core.jsontext import JsonObject, decode
 from aiservice.core.store import cursor_of
 from aiservice.memory.conversation import Conversation
-from aiservice.memory.turns import StoredTurn, turns_in, unfinished_in
+from aiservice.memory.turns import StoredTurn, turns_in
 from aiservice.runtime.call import Call, Launch, new_id
 from aiservice.runtime.runlog.following import FoundRun
 from aiservice.runtime.runlog.listing import ListedRun, StoredRuns
@@ -72,7 +72,7 @@ class ConversationRoutes:
         """One that was never written to has no turns, and no `updated`."""
         own, conversation = self._named(body := await body_of(request, bodies.ReadBody), caller)
         records = await conversation.log.records()
-        turns = turns_in(records) | (unfinished_in(records) if body.unfinished else {})
+        turns = turns_in(records) | (await conversation.log.unfinished(records) if body.unfinished else {})
         shown = own.shown([turns[position] for position in sorted(turns)])
         return json_response({**await _heading(own, conversation), "turns": [*map(_turn_json, shown)]})
 

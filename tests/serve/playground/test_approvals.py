@@ -15,6 +15,7 @@ def test_an_owner_who_has_reloaded_sees_what_came_of_the_arguments_that_an_appro
     say(owner, "A refund, please.", "waiting for an approver")
     owner.reload()
     see(owner, "waiting for an approver")
+    expect(owner.locator(".bubble")).to_have_text("A refund, please.")
     assert button(owner, "Approve").count() == 0
 
     card = approver.get_by_role("group", name="Approval of refund")

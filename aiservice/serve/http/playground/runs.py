@@ -10,7 +10,7 @@ from aiservice.core.errors import DefinitionError, ResumeError, StoreError
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.messages import Message
 from aiservice.memory.log import ConversationLog
-from aiservice.memory.turns import WholeTurnRecord
+from aiservice.memory.turns import StoredTurn, turn_of
 from aiservice.memory.windows import Past, Turns
 from aiservice.runtime.call import Call, Launch, new_id
 from aiservice.runtime.context import this_run
@@ -56,9 +56,10 @@ class CallersRun:
                 value, adapter = codecs[name].load(stored[name]), codecs[name].adapter
                 stored[name] = adapter.dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=False)
         message = self.endpoint.message_parameter or ""
-        link = await self._link() if message in self._found.runnable.guarded else None
-        if link and (said := link[1].get("said", link[1].get("text"))):  # As the guardrails have left it.
-            stored[message] = said
+        if message in self._found.runnable.guarded and (began := await self._turn()):
+            turn = began[1]
+            if said := turn.messages[0].text if turn.said is None else turn.said:  # As the guardrails have left it.
+                stored[message] = said
         return self.endpoint.sent_among(stored, self._caller)
 
     def _unstored(self, arguments: JsonObject) -> list[str]:
@@ -81,10 +82,9 @@ class CallersRun:
             raise Refused(409, f"model: with_options() has fixed that of {self.endpoint.name}.", DefinitionError)
         arguments, run_id, history = await self.whole_arguments(), new_id(), None
         if self._memory:
-            if (link := await self._link()) is None:
+            if (began := await self._turn()) is None:
                 raise Refused(409, "The run is no turn of a stored conversation. Send its message again.", ResumeError)
-            past = Past(self._conversation, link[0], None)
-            history = partial(_seen, self._memory, past, Message.user(link[1].get("text", "")))
+            history = partial(_seen, self._memory, Past(self._conversation, began[0], None), began[1].messages[0])
         tags = {**(self._found.call.get("tags") or {}), RERUN_TAG: self._found.call["run_id"]}
         options = {**options, "model": model, "history": history, "tags": tags, "launch": Launch(is_followed=True)}
         call = self.endpoint.prepare(self._caller, arguments, run_id=run_id, **options)
@@ -92,12 +92,14 @@ class CallersRun:
             await self._conversation.note_unbegun(run_id, None)
         return call
 
-    async def _link(self) -> tuple[int, WholeTurnRecord] | None:
-        """The record with which its turn began, and that one's position. A rewind leaves it there."""
-        records = await self._conversation.records() if self._memory else []
-        return next(
-            ((at, each) for at, each in enumerate(records) if each.get("run") == self._found.call["run_id"]), None
-        )
+    async def _turn(self) -> tuple[int, StoredTurn] | None:
+        """The position at which its turn began, and that turn. Both are still there after a rewind."""
+        records, run_id = await self._conversation.records() if self._memory else [], self._found.call["run_id"]
+        for position, link in ((at, each) for at, each in enumerate(records) if each.get("run") == run_id):
+            stored = [turn_of(each, position) for each in records[position:] if each.get("run_id") == run_id]
+            for turn in stored or (await self._conversation.unfinished([link])).values():
+                return position, turn
+        return None
 
 
 async def _seen(memory: MemoryPlan, past: Past, message: Message) -> Turns:

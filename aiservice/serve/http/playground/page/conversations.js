@@ -1,7 +1,7 @@
 // A conversation as the page has it: the stored turns, and the messages that are still on their way there.
 
 import { amend, go, methodHref } from "./address.js";
-import { fetched, refresh, request } from "./api.js";
+import { fetched, refresh, request, runDetails } from "./api.js";
 import { draftOf, fieldOf, valueOf } from "./fields.js";
 import { Form } from "./forms.js";
 import { Reply } from "./reply.js";
@@ -41,7 +41,7 @@ export class Conversation {
     }
     return turns.map((turn, index) => {
       const parts = turn.messages[0].parts;
-      const text = parts.map((part) => part.text ?? "").join("");
+      const text = parts.map((part) => part.text ?? "").join("") || inputOf(turn);
       return {
         ...turn,
         text,
@@ -146,6 +146,9 @@ export class Conversation {
     toast("The conversation is deleted.");
   }
 }
+
+/** Of a turn under way that is only recorded, the conversation does not have the message yet. */
+const inputOf = ({ run_id, messages }) => (run_id && messages.length === 1 && runDetails(run_id).value?.input) || "";
 
 /** A turn that ended well is drawn from its messages. Of any other, only its run's events tell the whole story. */
 function replyTo(turn, isLast) {
