@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from tests.serve.playground.kit import button, expect, field, link, run, see
+from tests.serve.kit import app_of, hosted
+from tests.serve.playground.kit import button, expect, field, link, run, see, watched
 from tests.serve.playground.teashop import ORDER
 
 pytestmark = pytest.mark.slow
@@ -54,7 +55,7 @@ def test_a_wrong_field_is_marked_and_all_input_is_kept(visit, shop):
     expect(answer).to_be_in_viewport()
 
 
-def test_a_draft_outlasts_a_change_of_its_methods_types(visit, host):
+def test_a_draft_outlasts_a_change_of_its_methods_types(browser):
     def before(name: str, tags: str) -> str:
         return tags
 
@@ -62,18 +63,18 @@ def test_a_draft_outlasts_a_change_of_its_methods_types(visit, host):
         return f"{name} has {len(tags)} tags"
 
     before.__name__ = after.__name__ = "label"
-    page = visit("ada", site=host(before))
-    field(page, "name").fill("Ada")
-    field(page, "tags").fill("tea")
-    newer = host(after).url
-    page.route("**/playground/api/*", lambda route: _answer_from(newer, route))
-    page.reload()
-    button(page, "Add to tags").wait_for()
-    expect(field(page, "name")).to_have_value("Ada")
+    apps = [app_of(before)]
 
+    async def newest(scope, receive, send):
+        await apps[-1](scope, receive, send)
 
-def _answer_from(url, route):
-    route.fulfill(response=route.fetch(url=f"{url}/playground/api/{route.request.url.rpartition('/')[2]}"))
+    with hosted(newest) as site, watched(browser, site.url, "ada") as page:
+        field(page, "name").fill("Ada")
+        field(page, "tags").fill("tea")
+        apps.append(app_of(after))
+        page.reload()
+        button(page, "Run").click()
+        see(page, "Ada has 0 tags")
 
 
 def test_a_union_is_chosen_and_a_password_is_not_kept(visit):
