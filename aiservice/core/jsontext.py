@@ -18,6 +18,8 @@ _VALUE_START = re.compile(
 _ARGUMENTS = re.compile(rb'"(?:input|args|arguments)"\s*:\s*\{')
 FRACTION = re.compile(r"[:\[,]\s*+-?\d++[.eE]")
 """Finds every number that is not a whole one, and some text that looks like one."""
+INEXACT = re.compile(r"\.(?:\d*0|\d{8,}+)(?![\d\"])|\d{8}\.|\d[eE][+-]?\d")
+"""Finds every number whose digits a float may not keep."""
 _FRACTION_BYTES = re.compile(FRACTION.pattern.encode())
 _HUGE_EXPONENT = re.compile(r"[eE]\+?\d{3}")
 _NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
@@ -90,9 +92,7 @@ def decode(text: str | bytes) -> Any:
         value = from_json(text)
         if isinstance(text, bytes) and (b'"arg' in text or b'"input"' in text):
             start = _ARGUMENTS.search(text)
-            return (
-                json.loads(text, parse_float=Number) if start and _FRACTION_BYTES.search(text, start.end()) else value
-            )
+            return decode_with_digits(text) if start and _FRACTION_BYTES.search(text, start.end()) else value
         return value
     except ValueError:
         check_depth(text if isinstance(text, str) else text.decode(errors="replace"))
@@ -100,6 +100,11 @@ def decode(text: str | bytes) -> Any:
             return json.loads(text)
         except RecursionError:
             raise ceilings.passed("json_depth", "The nesting of the provider's JSON") from None
+
+
+def decode_with_digits(text: str | bytes) -> Any:
+    """With each float a `Number`."""
+    return json.loads(text, parse_float=Number)
 
 
 def decode_strictly(text: str) -> Any:

@@ -174,7 +174,7 @@ class Mender:
             _check_date(float(value), place, path)
         if type(value) is int and sum(value in labels_of(member) for member in place.members if NAMES in member) > 1:
             raise Misfit(path, prompts.BY_NAME)
-        if isinstance(value, float) and (exact := _exact(value, place, path, self._is_trial)) is not value:
+        if isinstance(value, float) and (exact := exact_number(value, place, path, self._is_trial)) is not value:
             return exact
         if place.is_converted or _admits(place, value):
             return value
@@ -216,7 +216,7 @@ def _admits(place: Place, value: object, types: tuple[str, ...] | None = None) -
     return False
 
 
-def _exact(value: float, place: Place, path: Path, has_rivals: bool) -> Any:
+def exact_number(value: float, place: Place, path: Path, has_rivals: bool) -> Any:
     """A float in a form that keeps its digits, where its type does."""
     numbers, digits = place.of_type("number"), value.digits if isinstance(value, Number) else repr(value)
     if numbers and all(DECIMAL in member for member in numbers):

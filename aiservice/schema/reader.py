@@ -14,7 +14,7 @@ from pydantic_core import SchemaSerializer
 
 from aiservice.core.errors import DefinitionError
 from aiservice.core.events import Fix
-from aiservice.core.jsontext import FRACTION, JsonObject, encode
+from aiservice.core.jsontext import FRACTION, INEXACT, JsonObject, encode
 from aiservice.core.model_json import decode_exactly
 from aiservice.core.schemas import rewrite_schema
 from aiservice.schema.by_name import ByName, Tags, tags_of
@@ -23,8 +23,6 @@ from aiservice.schema.mending import SCHEMA_KEYS, Mender
 from aiservice.schema.shapes import explain, guide_of, has_validators, without_private_marks
 
 _QUOTED_NUMBER = re.compile(r'"-?\d{1,8}"')
-_INEXACT = re.compile(r"\.(?:\d*0|\d{8,}+)(?![\d\"])|\d{8}\.|\d[eE][+-]?\d")
-"""Finds every number whose digits a float may not keep."""
 
 
 class Reader:
@@ -72,7 +70,7 @@ class Reader:
     def _may_be_misread(self, text: str, is_decoded: bool) -> bool:
         if self._has_rivals or (self._has_dates and _QUOTED_NUMBER.search(text)):
             return True
-        if self._has_decimals and (FRACTION if is_decoded else _INEXACT).search(text):
+        if self._has_decimals and (FRACTION if is_decoded else INEXACT).search(text):
             return True
         if self.calls_users and (self._takes_any_keys or self._has_names):
             return True

@@ -1,6 +1,8 @@
 """A cell's text as a typed value."""
 
+import json
 import re
+from contextlib import suppress
 from datetime import date
 from numbers import Number
 from typing import Any
@@ -8,6 +10,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from aiservice.core.jsontext import INEXACT, decode_with_digits
+from aiservice.schema.decimals import with_exact_decimals
 from aiservice.tables.reading import Typed, json_of
 
 _AS_DATE = "Write it as 2024-01-31"
@@ -19,7 +23,7 @@ def value_of(text: str, adapter: TypeAdapter[Any], separator: str) -> Any:
     causes = []
     for reading in readings:  # The second is a number as text or, from a CSV file, a list, a record or nothing.
         try:
-            value = adapter.validate_json(reading)
+            value = adapter.validate_json(_exactly(reading, adapter))
         except ValidationError as error:
             causes.append(_cause(error.errors()[0]))
             continue
@@ -31,6 +35,13 @@ def value_of(text: str, adapter: TypeAdapter[Any], separator: str) -> Any:
         else:
             return value
     raise ValueError(causes[0])
+
+
+def _exactly(reading: str, adapter: TypeAdapter[Any]) -> str:
+    if INEXACT.search(reading):
+        with suppress(json.JSONDecodeError):  # The adapter says why.
+            return with_exact_decimals(reading, decode_with_digits(reading), adapter)
+    return reading
 
 
 def _cause(error: ErrorDetails) -> str:

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from aiservice.core.errors import DefinitionError
 from aiservice.core.events import Fix
 from aiservice.core.jsontext import JsonObject, encode
+from aiservice.schema.decimals import with_exact_decimals
 from aiservice.schema.markers import P
 from aiservice.schema.reader import Reader
 from aiservice.schema.shapes import explain, has_validators, object_type, shape_of
@@ -26,7 +27,7 @@ class _ProgramReader:
 
     def read(self, text: str, fixes: list[Fix], data: Any) -> Any:
         try:
-            return self._adapter.validate_json(text)
+            return self._adapter.validate_json(with_exact_decimals(text, data, self._adapter))
         except ValidationError as error:
             raise ValueError(explain(error)) from None
 

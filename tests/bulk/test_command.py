@@ -151,6 +151,11 @@ def test_a_date_that_could_be_read_two_ways_is_not_guessed():
     assert [row[1] or row[2][-23:] for row in rows()[1:]] == ["5", *["Write it as 2024-01-31."] * 3]
 
 
+def test_a_long_number_in_json_lines_reaches_a_decimal_whole():
+    run("typed", save("in.jsonl", '{"code": "a", "count": 1, "price": 12345678901234567.89}'))
+    assert "Decimal('12345678901234567.89')" in rows()[1][-2]
+
+
 def test_json_lines_keep_their_values_exactly():
     line = '{"text": 12345678901234567890, "price": 1.10, "deep": {"a": [0.10, null, "007"]}, "none": null'
     run("same", save("in.jsonl", f'{line}}}\n\n{{"text": "é\u2028"}}\n'), output="out.jsonl")

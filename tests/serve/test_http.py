@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 from typing import Protocol
 
 import pytest
@@ -20,6 +21,20 @@ def test_a_method_takes_its_arguments_and_gives_its_value_as_json(site):
     assert site.post("ada", "/words", {"message": "Hi"}).json() == "You said Hi after 0."
     assert site.post("ada", "/triage", TRIAGE).json() == {"title": "Late parcel", "due": "2027-03-01", "urgent": True}
     assert site.http.get("/health").json() == {"status": "ok"}
+
+
+def test_a_long_number_reaches_a_decimal_whole_or_is_refused():
+    @workflow
+    def book(total: Decimal, parts: dict[str, list[Decimal]], rate: float, note: Decimal | str = "") -> str:
+        return f"{total} {parts['tea'][0]} {rate}"
+
+    body = '{"total": 12345678901234567.89, "parts": {"tea": [0.1000000000000000000001]}, "rate": 0.10000000000000001'
+    with hosted(app_of(book)) as site:
+        booked = site.http.post("/book", content=body + "}", headers=JSON)
+        refused = site.http.post("/book", content=body + ', "note": 12345678901234567.89}', headers=JSON)
+    assert booked.json() == "12345678901234567.89 0.1000000000000000000001 0.1"
+    assert refused.status_code == 422
+    assert "note: Write this number in quotes" in refused.text
 
 
 def test_events_or_pieces_are_streamed_on_request(site):

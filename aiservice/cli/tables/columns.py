@@ -17,6 +17,7 @@ from aiservice.cli.tables.writing import unique
 from aiservice.core.errors import DefinitionError, Paused, did_you_mean
 from aiservice.core.jsontext import as_text
 from aiservice.core.media import Media
+from aiservice.core.pauses import PauseRequest
 from aiservice.runtime.codec import Codec
 from aiservice.schema.signatures import without_marks
 from aiservice.tables.cells import value_of
@@ -143,11 +144,12 @@ def _fields(hint: Any) -> list[str]:
     return []
 
 
+def _asked(request: PauseRequest) -> str:
+    return request.question or f"May {request.tool} run with {request.written or as_text(request.arguments)}?"
+
+
 def _told(error: Exception | None) -> str | None:
     if isinstance(error, Paused):
-        asked = [
-            f"{each.question or f'May {each.tool} run with {as_text(each.arguments)}?'} (--answer {each.id}=...)"
-            for each in error.requests
-        ]
+        asked = [f"{_asked(each)} (--answer {each.id}=...)" for each in error.requests]
         return f"Paused: {' '.join(asked)}"
     return None if error is None else f"{type(error).__name__}: {error}"

@@ -194,7 +194,7 @@ class _Api:
         return await self._answer(request, _reading(request), RedactedRun(endpoint, call, caller, self._reveal))
 
     async def resume(self, request: Request, caller: Caller) -> Response:
-        body, read = await body_of(request, AnswersBody, with_digits=True), _reading(request)
+        body, read = await body_of(request, AnswersBody), _reading(request)
         resumed = await self._binding.resume(caller, body.run_id, body.answers, body.method, in_background=True)
         if not body.go_on:
             return json_response(None)

@@ -7,15 +7,14 @@ from starlette.requests import Request
 
 from aiservice.core.ceilings import ceilings
 from aiservice.core.errors import LimitError
-from aiservice.core.jsontext import FRACTION, JsonObject, check_depth, decode_strictly
-from aiservice.core.model_json import decode_exactly
+from aiservice.core.jsontext import INEXACT, JsonObject, check_depth, decode_strictly, decode_with_digits
 from aiservice.schema.shapes import explain
 from aiservice.serve.callers import Refused
 
 Body = TypeVar("Body", bound=BaseModel)
 
 
-async def json_of(request: Request, with_digits: bool = False) -> JsonObject:
+async def json_of(request: Request) -> JsonObject:
     # No form of another site can send this type, in a browser that is too old to name the origin.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refused(415, "Content-Type: it must be application/json.")
@@ -27,7 +26,7 @@ async def json_of(request: Request, with_digits: bool = False) -> JsonObject:
     try:
         check_depth(text := body.decode("utf-8-sig"))
         data = decode_strictly(text or "{}")
-        data = decode_exactly(text) if with_digits and FRACTION.search(text) else data
+        data = decode_with_digits(text) if INEXACT.search(text) else data
     except LimitError:
         raise Refused(400, f"The body is nested more than {ceilings.json_depth} deep.", LimitError) from None
     except ValueError as error:
@@ -37,10 +36,10 @@ async def json_of(request: Request, with_digits: bool = False) -> JsonObject:
     return data
 
 
-async def body_of(request: Request, kind: type[Body], with_digits: bool = False) -> Body:
-    """A GET has the same fields in its query. `with_digits`, each float keeps those that it was written with."""
+async def body_of(request: Request, kind: type[Body]) -> Body:
+    """A GET has the same fields in its query."""
     try:
-        sent = await json_of(request, with_digits) if request.method == "POST" else {**request.query_params}
+        sent = await json_of(request) if request.method == "POST" else {**request.query_params}
         return kind.model_validate(sent)
     except ValidationError as error:
         raise Refused(422, f"The body is invalid:\n{explain(error)}") from None

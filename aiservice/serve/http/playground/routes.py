@@ -121,7 +121,7 @@ class PlaygroundRoutes:
 
     async def answer(self, request: Request, caller: Caller) -> Response:
         """As `/runs/resume`, but any run goes on in the background, so that no reload cancels it."""
-        body = await body_of(request, AnswersBody, with_digits=True)
+        body = await body_of(request, AnswersBody)
         resumed = await self._binding.resume(caller, body.run_id, body.answers, in_background=True)
         if (call := resumed.call) and call.options.launch:
             await go_on(resumed.endpoint, call, caller if resumed.is_own else None)
