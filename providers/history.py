@@ -100,7 +100,7 @@ def _without_echo(part: Text | Thinking | ToolCall | Image | Audio | File) -> Pa
 
 
 def _says_something(part: Part) -> bool:
-    return bool(part.text.strip()) if isinstance(part, Text) else not isinstance(part, Thinking | Opaque)
+    return bool(part.text.strip()) if isinstance(part, Text) else not isinstance(part, (Thinking, Opaque))
 
 
 def _taken(media: Image | Audio | File, reader: TargetModel, has_stand_in: bool) -> Part:

@@ -47,6 +47,8 @@ class Transport:
             raise DefinitionError(f"{endpoint.name}: timeout= takes seconds or None, and max_retries= a whole number.")
         self.endpoint, self.max_retries, self._timeout = endpoint, max_retries, timeout
         self._engine = http_engine(endpoint.url, http_client, timeout, use_proxy)
+        base, _, self._query = endpoint.url.partition("?")
+        self._base = base.rstrip("/")
 
     def headers(self, dialects: Mapping[str, str]) -> Mapping[str, str]:
         endpoint = self.endpoint
@@ -63,8 +65,7 @@ class Transport:
             ) from None
 
     def _url(self, path: str) -> str:
-        base, _, query = self.endpoint.url.partition("?")
-        return base.rstrip("/") + path + (f"{'&' if '?' in path else '?'}{query}" if query else "")
+        return self._base + path + (f"{'&' if '?' in path else '?'}{self._query}" if self._query else "")
 
     async def send(
         self, path: str, headers: Mapping[str, str], body: bytes | None, read: Callable[[Response], Awaitable[T]]

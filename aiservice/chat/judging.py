@@ -103,7 +103,8 @@ class Judge:
         return value
 
     def _parsed(self, answer: Message, replayed: bool) -> Any:
-        output, fixes = self.output, list[Fix]()
+        output = self.output
+        fixes: list[Fix] = []
         if output is None:
             if not (answer.text.strip() or answer.media or replayed or self._config.reports_unfinished):
                 raise OutputError(prompts.EMPTY)

@@ -48,7 +48,7 @@ def lost_digits(value: object) -> str | None:
 
 def has_lost_digits(value: object) -> bool:
     """Whether writing it as JSON would change the digits of a `Number` in it."""
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         return any(map(has_lost_digits, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Number) and value.digits != repr(value)
 

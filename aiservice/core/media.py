@@ -123,8 +123,8 @@ def generated(base64: str, media_type: str, echo: JsonObject | None = None) -> I
 
 def media_in(value: object) -> list[Image | Audio | File]:
     """The media that an argument or a tool's result is, or lists."""
-    items = value if isinstance(value, list | tuple) else [value]
-    return [item for item in items if isinstance(item, Image | Audio | File)]
+    items = value if isinstance(value, (list, tuple)) else [value]
+    return [item for item in items if isinstance(item, (Image, Audio, File))]
 
 
 def text_and_media(value: object) -> tuple[str, list[Image | Audio | File]]:
@@ -132,7 +132,8 @@ def text_and_media(value: object) -> tuple[str, list[Image | Audio | File]]:
 
     They are found in its JSON, so a field that the value's class leaves out of that is left out here too.
     """
-    text, found = as_text(value), list[Image | Audio | File]()
+    text = as_text(value)
+    found: list[Image | Audio | File] = []
     if isinstance(value, str) or '"media_type":' not in text:
         return text, found
     held = {(media.base64, media.url): media for media in media_within(value)}

@@ -96,7 +96,9 @@ class Message:
     @property
     def text(self) -> str:
         """Its text parts, joined."""
-        return "".join([part.text for part in self.parts if type(part) is Text])
+        if len(parts := self.parts) == 1 and type(only := parts[0]) is Text:
+            return only.text
+        return "".join([part.text for part in parts if type(part) is Text])
 
     @property
     def thinking(self) -> str:

@@ -47,7 +47,7 @@ def read_arguments(text: str) -> tuple[JsonObject, bool]:
     strict, value = read_json(text)
     if isinstance(value, str):
         strict, value = read_json(value)
-    if not isinstance(value, dict | None):
+    if value is not None and not isinstance(value, dict):
         raise ValueError("The arguments are not an object.")
     return decode_exactly(strict) if value and FRACTION.search(strict) else value or {}, strict is text
 

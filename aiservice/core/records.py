@@ -30,6 +30,7 @@ class RecordFormat(Generic[R]):
     def __init__(self, shape: type[R], what: str, version: int = 1, written_as: int | None = None) -> None:
         """`written_as` is an earlier version whose readers may pass over the new fields, unless a record says not."""
         self._shape, self._what, self._version, self._written_as = shape, what, version, written_as or version
+        self._versions = range(1, version + 1)
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -37,7 +38,7 @@ class RecordFormat(Generic[R]):
 
     def encode(self, record: R) -> bytes:
         try:
-            data = self._adapter.dump_json(
+            data = self._adapter.serializer.to_json(
                 {"version": self._written_as, "at": time.time(), **record}, exclude_none=True
             )
         except ValueError as error:
@@ -48,8 +49,8 @@ class RecordFormat(Generic[R]):
 
     def decode(self, data: bytes) -> R:
         try:
-            record: R = self._adapter.validate_json(data)
-            if record.get("version") in range(1, self._version + 1) and "at" in record:
+            record: R = self._adapter.validator.validate_json(data)
+            if record.get("version") in self._versions and "at" in record:
                 return record
         except ValidationError:
             pass

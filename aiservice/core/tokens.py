@@ -19,7 +19,7 @@ def tokens_in(messages: Iterable[Message], count: Callable[[str], int] = estimat
     for message in messages:
         tokens += _PER_MESSAGE
         for part in message.parts:
-            if isinstance(part, Text | Thinking):
+            if isinstance(part, (Text, Thinking)):
                 tokens += count(part.text)
             else:
                 tokens += count(part.name + as_text(part.arguments)) if isinstance(part, ToolCall) else _PER_MEDIUM

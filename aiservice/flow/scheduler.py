@@ -340,7 +340,7 @@ def _name(edge: Edge) -> str:
 
 
 def _chosen(choose: NodeFunction, edges: list[Edge], verdict: Any, plan: CompiledGraph) -> list[Edge]:
-    names = verdict if isinstance(verdict, list | tuple | set | frozenset) else [] if verdict is None else [verdict]
+    names = verdict if isinstance(verdict, (list, tuple, set, frozenset)) else [] if verdict is None else [verdict]
     known, chosen = {edge.label: edge for edge in edges}, []
     for name in (each.value if isinstance(each, Enum) else each for each in names):
         if not isinstance(name, str) or name not in known:

@@ -192,12 +192,12 @@ class ConversationLog:
         while end > start:
             first = max(start, end - page)
             records = await self.storage.store.read(self.key, first, end)
-            for position in reversed(range(first, first + len(records))):
-                record = TURN.decode(records[position - first])
+            for position, data in zip(range(first + len(records) - 1, -1, -1), reversed(records), strict=False):
+                record = TURN.decode(data)
                 if self._last is None:
                     self._last = position + 1, record
                 if standing.counts(position, record):
-                    tail, size = record["messages"] + tail, size + len(records[position - first])
+                    tail, size = record["messages"] + tail, size + len(data)
                     if not self.starts and "starts" in record:
                         self.starts |= record["starts"]
                     if tail and tail[0].role == "user":

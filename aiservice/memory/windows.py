@@ -83,8 +83,10 @@ class Past:
         used, per_byte = 0.0, 2 * room / ceilings.payload_bytes  # Media must leave room in the request, too.
         async with aclosing(self.conversation.newest_turns(start, self.end, page)) as turns:
             async for position, turn, stored_bytes in turns:
-                size = max(measure(turn), stored_bytes * per_byte)
-                if large and (size > large or not used) and used + size > room:
+                size: float = measure(turn)
+                if size < stored_bytes * per_byte:
+                    size = stored_bytes * per_byte
+                if used + size > room and large and (size > large or not used):
                     turn = _shortened(turn, measure, room - used, max(min(large, room) // 2, 0))
                     size = measure(turn)
                 yield position, turn, (used := used + size)

@@ -85,7 +85,8 @@ class Prompt:
         if self.shows_tools:
             shown = [{"name": each.name, "description": each.description, "parameters": each.json} for each in tools]
             arguments = {**arguments, "tools": shown}
-        token = SHOWN_MEDIA.set(shown_media := list[Image | Audio | File]())
+        shown_media: list[Image | Audio | File] = []
+        token = SHOWN_MEDIA.set(shown_media)
         try:
             system = self._system.render(arguments) if self._system else ""
             if self.instruction:
@@ -95,7 +96,8 @@ class Prompt:
             text = self._user_text(arguments, shown_media)
         finally:
             SHOWN_MEDIA.reset(token)
-        leading, rest = list[Image | Audio | File](), list[Image | Audio | File]()
+        leading: list[Image | Audio | File] = []
+        rest: list[Image | Audio | File] = []
         for name in self._attached:
             media = media_in(arguments[name])
             if shown_media:  # Of those that lie deeper, only the ones that the text refers to.

@@ -115,7 +115,7 @@ class _Pool:
     def __init__(self, trust: _Trust | None) -> None:
         connector = aiohttp.TCPConnector(limit=0, ssl=_tls(trust) if trust else True, socket_factory=_socket)
         self.session = aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), skip_auto_headers=("Accept-Encoding",)
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"Accept-Encoding": "identity"}
         )
 
     async def aclose(self) -> None:

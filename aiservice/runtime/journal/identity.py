@@ -42,7 +42,7 @@ class Identity:
         if type(value) is str or type(value) is int:
             leaves.values += 1
             return value
-        if isinstance(value, str | int | float):  # 100 given for a float comes back from the store as 100.0.
+        if isinstance(value, (str, int, float)):  # 100 given for a float comes back from the store as 100.0.
             leaves.values += 1
             is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
             return int(value) if is_whole else to_jsonable_python(value)
@@ -55,7 +55,7 @@ class Identity:
             isinstance(value, BaseModel) or (dataclasses.is_dataclass(value) and not isinstance(value, type))
         ):
             return {"class": name, "fields": self._plain(self._fields(name, value), leaves)}
-        if isinstance(value, dict | Mapping):
+        if isinstance(value, (dict, Mapping)):
             pairs = [
                 [key if type(key) is str else self._plain(key, Leaves()), self._plain(item, leaves)]
                 for key, item in value.items()
