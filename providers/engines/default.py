@@ -27,6 +27,7 @@ _GATHER_SECONDS, _GATHERED_BYTES = 0.015, 16 * 1024
 """A stream of small pieces that come over twice as often is read once in this time, about a screen's frame."""
 _QUICK_PIECES, _GATHERINGS = 8, 20
 """That begins after so many such pieces. After so many gatherings, one piece shows whether they still come quickly."""
+_SPARE_HANDLES = 128
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
 """Up to five probes, a minute apart, after a minute of silence. TCP_KEEPALIVE is macOS's name for TCP_KEEPIDLE."""
 
@@ -113,13 +114,20 @@ class _Trust(NamedTuple):
 
 class _Pool:
     def __init__(self, trust: _Trust | None) -> None:
-        connector = aiohttp.TCPConnector(limit=0, ssl=_tls(trust) if trust else True, socket_factory=_socket)
+        tls = _tls(trust) if trust else True
+        connector = aiohttp.TCPConnector(limit=_most_connections(), ssl=tls, socket_factory=_socket)
         self.session = aiohttp.ClientSession(
             connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"Accept-Encoding": "identity"}
         )
 
     async def aclose(self) -> None:
         await self.session.close()
+
+
+def _most_connections() -> int:
+    """Further calls wait for one, where they would fail for want of a file handle. Windows has no such limit."""
+    handles = max(os.sysconf("SC_OPEN_MAX"), 0) if hasattr(os, "sysconf") else 0
+    return handles - min(handles // 4, _SPARE_HANDLES)
 
 
 def _socket(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -6,6 +6,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 import time
 import traceback
 from itertools import islice
@@ -307,3 +308,20 @@ def test_a_quick_stream_comes_whole_and_can_be_left_at_any_point():
             with model.stream("slow 200").output() as deltas:
                 assert "".join(islice(deltas, count)) == words(count)
         assert ["".join(model.stream("slow 200").output()) for _ in range(2)] == [words(200)] * 2
+
+
+@pytest.mark.slow
+def test_more_calls_at_once_than_the_process_may_open_files_wait_for_a_connection():
+    pytest.importorskip("resource")
+    program = """
+import asyncio, resource, sys
+from aiservice import chat_model
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+model = chat_model("openai:m", base_url=sys.argv[1])
+async def main():
+    print(sum(each.text == "ok" for each in await asyncio.gather(*(model.acall("?") for _ in range(200)))))
+asyncio.run(main())
+"""
+    with Loopback(completion("ok")) as server:
+        ran = subprocess.run([sys.executable, "-c", program, server.url], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("200\n", "")
