@@ -210,3 +210,19 @@ def test_the_sources_of_a_second_search_have_the_numbers_that_the_model_saw(brow
     with watched(browser, host(clerk, reveal="sources").url, "ada") as page:
         send(page, "Hi")
         button(page, "Source 2: On cups").wait_for()
+
+
+def test_regenerating_takes_out_no_turn_that_only_another_tab_has_shown(visit, shop):
+    page = visit("ada")
+    say(page, "One", "One after 0")
+    (other := page.context.new_page()).goto(page.url)
+    see(other, "One after 0")
+    say(page, "Two", "Two after 1")
+    button(other, "Regenerate").click()
+    other.get_by_text("has gone on elsewhere").wait_for()
+    see(other, "Two after 1")
+    assert len(remembered(shop.support)["One"]) == 4
+
+    say(page, "Three", "Three after 2")
+    other.evaluate("dispatchEvent(new Event('focus'))")
+    see(other, "Three after 2")

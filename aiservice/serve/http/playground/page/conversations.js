@@ -1,7 +1,7 @@
 // A conversation as the page has it: the stored turns, and the messages that are still on their way there.
 
 import { amend, go, methodHref } from "./address.js";
-import { fetched, refresh, request, runDetails } from "./api.js";
+import { Failure, fetched, refresh, request, runDetails } from "./api.js";
 import { draftOf, fieldOf, valueOf } from "./fields.js";
 import { Form } from "./forms.js";
 import { Reply } from "./reply.js";
@@ -99,7 +99,7 @@ export class Conversation {
   /** Answer that turn anew, with the other arguments that it had. All later turns go. */
   async resend(turn, text, form) {
     const method = methodNamed(turn.method) ?? this.method;
-    const stored = await this.argumentsOf(turn);
+    const [stored] = await Promise.all([this.argumentsOf(turn), this.#refuseIfBehind(turn)]);
     const values = { ...valueOf(form.field, form.draft, true, {}), ...stored };
     if (method.memory_id) {
       const field = this.#idField(method);
@@ -113,6 +113,15 @@ export class Conversation {
       turn.id,
       this.turns.findIndex(({ id }) => id === turn.id),
     );
+  }
+
+  /** Another tab may have added turns, which would go without anyone having been told. */
+  async #refuseIfBehind(turn) {
+    const { turns } = await request("conversations/read", { ...this.names, unfinished: true });
+    const later = turns.slice(turns.findIndex(({ id }) => id === turn.id) + 1);
+    if (later.every((other) => this.turns.some(({ id }) => id === other.id))) return;
+    refresh();
+    throw new Failure(409, { message: "The conversation has gone on elsewhere. Read its new turns, and try again." });
   }
 
   async #start(method, values, id, position) {

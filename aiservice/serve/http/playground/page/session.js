@@ -72,6 +72,7 @@ export async function startSession() {
     if (token) signIn(token);
   });
   addEventListener("pagehide", persist);
+  addEventListener("focus", () => refresh()); // A window beside this one may have changed what it shows.
   document.addEventListener("visibilitychange", () => (document.hidden ? persist() : refresh()));
   const token = takeToken();
   arrive();
