@@ -120,3 +120,10 @@ def test_a_call_that_has_kept_no_events_is_answered_here_too(visit, host, shop):
     link(page, "Waiting 1").wait_for()
     button(page, "Approve").click()
     see(page, "Outcome: Paid 19.90 to staff")
+
+
+def test_ctrl_enter_on_approve_approves(visit):
+    page = visit("staff")
+    say(page, "A refund, please.", "needs approval")
+    button(page, "Approve").press("Control+Enter")
+    see(page, "Outcome: Paid 19.90 to staff")

@@ -89,11 +89,15 @@ function approval(run, { tool, arguments: given }, key, send) {
   const actions = h(
     "div.actions",
     button(".primary", approve, "Approve"),
-    h("button", "Deny"),
+    button("", deny, "Deny"),
     h("input", { ...typing("reason"), placeholder: "Reason to deny", "aria-label": "Reason" }),
     button(".plain", edit, edited === undefined ? "Edit arguments" : "Undo edits"),
   );
-  const submit = () => (document.activeElement.matches("textarea") ? approve() : deny());
+  const submit = () => {
+    const focused = document.activeElement;
+    if (focused.matches("button")) return focused.click();
+    return focused.matches("textarea") ? approve() : deny();
+  };
   return [
     title,
     formView(".stack", form, submit, edited === undefined ? data(given) : h("div.field", editor, problem), actions),
