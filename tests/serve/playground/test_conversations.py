@@ -226,3 +226,20 @@ def test_regenerating_takes_out_no_turn_that_only_another_tab_has_shown(visit, s
     say(page, "Three", "Three after 2")
     other.evaluate("dispatchEvent(new Event('focus'))")
     see(other, "Three after 2")
+
+
+def test_hidden_tabs_leave_the_browsers_connections_free_and_catch_up_when_shown(visit, shop):
+    def hide(tab, is_hidden=True):
+        tab.evaluate("(value) => Object.defineProperty(document, 'hidden', {value, configurable: true})", is_hidden)
+        tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    page = visit("ada")
+    for _ in range(6):
+        (tab := page.context.new_page()).goto(page.url)
+        send(tab, "Say it slowly")
+        see(tab, "The first half")
+        hide(tab)
+    say(page, "One", "One after 0")
+    shop.gate.touch()
+    hide(tab, False)
+    expect(tab.locator(".prose")).to_have_text("The first half and the second.")

@@ -22,7 +22,7 @@ function replyOf(runId) {
 export function followed(runId) {
   const reply = replyOf(runId);
   shown.add(reply);
-  if (reply.isBehind && !reply.reading && !reply.starting && !state.isOffline) read(reply);
+  if (reply.isBehind && !reply.reading && !reply.starting && !state.isOffline && !document.hidden) read(reply);
   return reply;
 }
 

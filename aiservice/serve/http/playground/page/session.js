@@ -73,7 +73,11 @@ export async function startSession() {
   });
   addEventListener("pagehide", persist);
   addEventListener("focus", () => refresh()); // A window beside this one may have changed what it shows.
-  document.addEventListener("visibilitychange", () => (document.hidden ? persist() : refresh()));
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden) return refresh();
+    persist();
+    stopReading((reply) => reply.reading); // All tabs share the browser's six connections to the server.
+  });
   const token = takeToken();
   arrive();
   await signIn(token ?? state.token ?? (await tokenOfAnotherTab()));
