@@ -7,9 +7,9 @@ from typing import Protocol
 import pytest
 
 from aiservice import AiServices, Injected, memory_id, with_options
-from aiservice.agents import Agent
+from aiservice.agents import Agent, ReActAgent
 from aiservice.rag import SearchTool
-from tests.fakes import Script, call
+from tests.fakes import Say, Script, call
 from tests.serve.kit import eventually, served_by_command
 from tests.serve.playground.kit import button, expect, field, link, say, see, send, tab_to, watched
 from tests.serve.playground.teashop import BAD_KEY, HTML
@@ -243,3 +243,20 @@ def test_hidden_tabs_leave_the_browsers_connections_free_and_catch_up_when_shown
     shop.gate.touch()
     hide(tab, False)
     expect(tab.locator(".prose")).to_have_text("The first half and the second.")
+
+
+def test_narration_is_set_apart_from_the_answer_and_a_tools_progress_shows(visit, host, shop, store):
+    def count():
+        yield {"progress": 1, "total": 2, "message": "may.csv"}
+        eventually(shop.gate.exists)
+        return "Two."
+
+    script = Script(Say("I need a count.", [("count", {})]), "There are two.")
+    page = visit("ada", site=host(ReActAgent("thinker", script.model, tools=[count], store=store), reveal="tools"))
+    send(page, "How many?")
+    see(page, "Running count: 1 of 2, may.csv")
+    shop.gate.touch()
+    for _ in ("from its events", "from the store"):
+        expect(page.locator(".narration")).to_have_text("I need a count.")
+        expect(page.locator(".reply > .prose")).to_have_text("There are two.")
+        page.reload()

@@ -94,6 +94,7 @@ class PlaygroundRoutes:
             "expected": _expected_schema(endpoint),
             "is_decision": is_decision(endpoint.returns),
             "answers_in_text": endpoint.answers_in_text,
+            "narrates": endpoint.narrates,
             "message": message if message in schema.get("properties", ()) else None,
             "has_memory": bool(endpoint.plan and endpoint.plan.memory),
             "memory_id": endpoint.memory_id if endpoint.memory_id in schema.get("properties", ()) else None,

@@ -168,7 +168,7 @@ function replyTo(turn, isLast) {
     const reply = followed(turn.run_id);
     if (turn.messages.length === 1 || !["gone", "unlogged"].includes(reply.status)) return reply;
   }
-  if (!ofTurns.has(turn)) ofTurns.set(turn, Reply.ofTurn(turn));
+  if (!ofTurns.has(turn)) ofTurns.set(turn, Reply.ofTurn(turn, methodNamed(turn.method)?.narrates));
   return ofTurns.get(turn);
 }
 

@@ -34,14 +34,16 @@ export class Reply {
     this.runId = runId;
   }
 
-  static ofTurn(turn) {
+  static ofTurn(turn, narrates) {
     const reply = Object.assign(new Reply(turn.run_id), { status: "done" });
     reply.sources.set(turn.run_id, turn.sources);
     for (const message of turn.messages) {
       if (message.role === "tool") reply.#endTool(message.tool_call_id, message);
+      const isNarration = narrates && message.parts.some((part) => part.type === "tool_call");
       for (const part of message.role === "assistant" ? message.parts : []) {
+        const kind = isNarration && part.type === "text" ? "narration" : part.type;
         if (part.type === "tool_call") reply.#beginTool(part.id, part);
-        else if (part.text) reply.parts.push({ kind: part.type, text: part.text, runId: turn.run_id });
+        else if (part.text) reply.parts.push({ kind, text: part.text, runId: turn.run_id });
         else if (part.media_type) reply.parts.push({ kind: "media", media: part });
       }
     }
@@ -62,6 +64,8 @@ export class Reply {
       case "text_delta":
       case "thinking_delta":
         return (this.#blocks.get(id).text += event.text);
+      case "narration":
+        return Object.assign(this.#blocks.get(id) ?? {}, { kind: "narration" });
       case "retry": // Its process has died, and the step is done again.
         this.parts = this.parts.filter((part) => part.runId !== runId || part.step !== step);
         return (this.chunks = []);
@@ -69,6 +73,8 @@ export class Reply {
         return this.chunks.push(event.value);
       case "tool_start":
         return this.#beginTool(event.call.key, event.call);
+      case "tool_progress":
+        return Object.assign(this.#tools.get(event.call.key) ?? {}, { progress: event.data });
       case "tool_result":
         return this.#endTool(event.call.key, event.message, event.held);
       case "server_tool_call":
@@ -120,6 +126,7 @@ export class Reply {
     Object.assign(tool, {
       arguments: call.written ? parse(call.written) : call.arguments,
       state: "running",
+      progress: null,
       result: null,
     });
     this.#tools.set(key, tool);

@@ -1,13 +1,15 @@
 // A run's reply: its text, tools and sources, and how it stands.
 
 import { runDetails } from "../api.js";
-import { structured } from "../json.js";
+import { asText, structured } from "../json.js";
 import { stop, waitingRun } from "../runs.js";
 import { isRevealed, redraw, state } from "../state.js";
 import { button, data, fold, h, hint, icon, media, status } from "./elements.js";
 import { plural } from "./formats.js";
 import { link, markdown } from "./markdown.js";
 import { requestCards } from "./requests.js";
+
+const LONGEST_PROGRESS = 120;
 
 /** `retry` is given if a run that did not end well can be done again from here. */
 export function answerView(reply, method, retry) {
@@ -46,6 +48,9 @@ function partView(part, method, prose) {
       return "step" in part
         ? fold("Reply as the model wrote it", () => data(part.text))
         : h("div.value", data(structured(part.text)));
+    case "narration":
+      if (part.by) return fold(["Narration of ", h("code", part.by)], () => prose(part.text, part.runId));
+      return h("div.narration", prose(part.text, part.runId));
     case "thinking":
       return fold("Reasoning", () => markdown(part.text));
     case "tool":
@@ -66,7 +71,16 @@ function partView(part, method, prose) {
 function toolView(tool) {
   if (!isRevealed("tools")) return hint("This app does not show what tools are given and return.");
   const result = tool.result !== null && [h("p.label", "Result"), data(structured(tool.result))];
-  return [h("p.label", "Arguments"), data(tool.arguments), result];
+  const progress = tool.progress !== null && [h("p.label", "Latest progress"), data(tool.progress)];
+  return [h("p.label", "Arguments"), data(tool.arguments), progress, result];
+}
+
+/** A tool may yield anything. A dict with a `progress` number is read as an MCP host would read it. */
+function progressText(yielded) {
+  const { progress, total, message } = yielded;
+  if (progress === undefined) return asText(yielded);
+  const amount = total ? `${asText(progress)} of ${asText(total)}` : asText(progress);
+  return message ? `${amount}, ${asText(message)}` : amount;
 }
 
 /** What the run returned, unless its text has just said the same. */
@@ -159,6 +173,7 @@ function working(reply, again) {
   const seconds = Math.floor((Date.now() - reply.heardAt) / 1000);
   const tool = reply.parts.findLast((part) => part.state === "running");
   let text = tool ? `Running ${tool.name}` : "Waiting for the answer";
+  if (tool && tool.progress !== null) text += `: ${progressText(tool.progress).slice(0, LONGEST_PROGRESS)}`;
   if (run?.status === "abandoned") text = "Its process has ended. Taking the run over";
   if (reply.isStopping) text = "Stopping";
   if (state.isOffline) text = "Waiting for the server";
