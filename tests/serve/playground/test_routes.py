@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Literal, Protocol
 
 import pytest
+from pydantic import BaseModel, Field
 
 from aiservice import AiServices, Decision, DefinitionError, GuardrailError, Partial, memory_id, with_options
 from aiservice.evals import cases_from_feedback, evaluate
@@ -183,3 +184,15 @@ def test_every_file_of_the_page_is_served_without_credentials(host, shop):
     names = [path.relative_to(folder).as_posix() for path in folder.rglob("*.*") if path.suffix != ".html"]
     assert "vendor/LICENSES.txt" in names
     assert {site.http.get(f"/playground/{name}").status_code for name in names} == {200}
+
+
+def test_a_field_that_its_type_keeps_from_callers_is_not_in_the_form_for_a_case(host):
+    class Quote(BaseModel):
+        price: int
+        margin: str = Field("Forty percent", exclude=True)
+
+    def quote(item: str) -> Quote:
+        return Quote(price=1)
+
+    [method] = ask(host(quote), "about").json()["methods"]
+    assert [*method["expected"]["properties"]] == ["price"]

@@ -1,9 +1,10 @@
 """The routes under `/playground/api`. They change with the page, and are no part of the OpenAPI document."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, Field, PydanticUserError, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -217,9 +218,16 @@ class PlaygroundRoutes:
         return CallersRun(self._runs.endpoint(found.runnable.name), found, caller)
 
 
+class _WithoutExcluded(GenerateJsonSchema):
+    """A field that its type keeps from callers is left out with its default, unless no value is valid without it."""
+
+    def field_is_present(self, field: Mapping[str, Any]) -> bool:
+        return not (field.get("serialization_exclude") and field["schema"]["type"] == "default")
+
+
 def _expected_schema(endpoint: ServedCallable) -> JsonObject:
     """That of a case's expected value. Of a decision, that is just the label."""
     try:
-        return TypeAdapter(without_decision(endpoint.returns)).json_schema()
+        return TypeAdapter(without_decision(endpoint.returns)).json_schema(schema_generator=_WithoutExcluded)
     except PydanticUserError:  # It can be written, but not read.
         return {}
