@@ -1,6 +1,7 @@
 """The forms that are made from a method's types."""
 
 from decimal import Decimal
+from typing import Any
 
 import pytest
 
@@ -89,3 +90,15 @@ def test_a_union_is_chosen_and_a_password_is_not_kept(visit):
     see(page, "Paid by Transfer(iban='DE02')")
     link(page, "New call").click()
     expect(field(page, "number")).to_have_value("")
+
+
+def test_a_value_that_the_log_cannot_give_back_is_not_shown_as_null(visit, host, store):
+    def total(item: str) -> dict[str, Any] | None:
+        return {"total": Decimal("1.10")} if item == "tea" else None
+
+    page = visit("ada", site=host(total, store=store))
+    run(page, "total", item="tea")
+    see(page, "its value cannot be shown")
+    link(page, "New call").click()
+    run(page, "total", item="air")
+    expect(page.locator(".value")).to_have_text("null")
