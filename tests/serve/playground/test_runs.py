@@ -145,3 +145,8 @@ def test_no_view_is_wider_than_a_phone(visit):
         button(page, "Menu").click()
         link(page, name).click()
         expect(page.locator("main")).to_contain_text(shown)
+
+
+def test_a_mistyped_cursor_is_refused_in_words(visit):
+    page = visit("ada", "runs?cursor=none")
+    expect(page.get_by_role("alert")).to_contain_text("cursor")

@@ -8,6 +8,7 @@ import { ratingOf } from "./feedback.js";
 import { count, dateAndTime, dollars } from "./formats.js";
 
 const PAGE = 50;
+const LAST_SECOND = 8.64e12; // Of a `Date`. A cursor comes from the address, which may have been mistyped.
 const FILTERS = ["method", "status", "feedback", "tag"];
 const STATUSES = {
   running: "Running",
@@ -43,7 +44,7 @@ export function runsView({ query }) {
         "Each call from this page shows here, and so does every other that is started, recorded or paused.",
       );
   const reading =
-    since && !unread.error
+    parseFloat(since) < LAST_SECOND && !unread.error
       ? h("p.working", `Searching, back to ${dateAndTime(parseFloat(since) * 1000)}`)
       : unread && absent(unread);
   const pages = h(
