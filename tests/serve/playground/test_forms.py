@@ -1,9 +1,11 @@
 """The forms that are made from a method's types."""
 
+import json
 from decimal import Decimal
 from typing import Any
 
 import pytest
+from pydantic import BaseModel
 
 from tests.serve.kit import app_of, hosted
 from tests.serve.playground.kit import button, expect, field, link, run, see, watched
@@ -102,3 +104,32 @@ def test_a_value_that_the_log_cannot_give_back_is_not_shown_as_null(visit, host,
     link(page, "New call").click()
     run(page, "total", item="air")
     expect(page.locator(".value")).to_have_text("null")
+
+
+def test_an_empty_value_is_not_taken_for_the_default_in_a_form_or_a_case(visit, host, store, tmp_path):
+    class Found(BaseModel):
+        tags: list[str] = ["tea"]
+        note: str = "None yet"
+        limit: int | None = 10
+
+    def find(tags: list[str] = ["tea"], note: str = "None yet", limit: int | None = 10) -> Found:  # noqa: B006
+        return Found(tags=tags, note=note, limit=limit)
+
+    page = visit("ada", site=host(find, store=store, evals=tmp_path))
+    button(page, "Add to tags").click()
+    button(page, "Remove tags 1").click()
+    for name in ("note", "limit"):
+        page.get_by_label(f"Leave {name} empty").check()
+    button(page, "Run").click()
+    see(page, empty := '"tags": [],\n  "note": "",\n  "limit": null')
+
+    (other := page.context.new_page()).goto(page.url)
+    expect(other.get_by_role("checkbox", checked=True)).to_have_count(3)
+    button(other, "Run").click()
+    other.wait_for_url(lambda url: url != page.url)
+    see(other, empty)
+    button(other, "Save as case").click()
+    button(other, "Save case").click()
+    other.get_by_text("The case is saved").wait_for()
+    values = {"tags": [], "note": "", "limit": None}
+    assert json.loads((tmp_path / "find.cases.jsonl").read_text()) == {**values, "expected": values}

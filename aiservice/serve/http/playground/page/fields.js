@@ -1,6 +1,6 @@
 // Between a JSON Schema's values and drafts, which hold what was typed just as it was typed.
 
-import { asText, ExactNumber, isObject, parse } from "./json.js";
+import { asText, ExactNumber, isObject, isSame, parse } from "./json.js";
 
 const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(e[+-]?\d+)?$/i;
 
@@ -42,7 +42,23 @@ export function membersOf({ kind, schema, inner }) {
   return Object.entries(schema.properties).map(([name, each]) => [name, inner(each), schema.required?.includes(name)]);
 }
 
+/** An empty control leaves its field out, which gives the default. So these values have the draft `{$blank}`. */
+export function blanksOf({ kind, isNullable }) {
+  const empty = { text: [""], any: [null, ""], list: [[]], map: [{}] }[kind] ?? [];
+  return isNullable ? [null, ...empty] : empty;
+}
+
+export const isBlank = (draft) => isObject(draft) && "$blank" in draft;
+const takesBlank = (field, value) => blanksOf(field).some((blank) => isSame(blank, value));
+
+/** Of a field that may be left out. A schema often does not have the default of a list or a map. */
+export function mayHaveFilledDefault(field) {
+  if (!("default" in field.schema)) return Boolean(field.item) && !field.isNullable;
+  return blanksOf(field).length > 0 && !takesBlank(field, field.schema.default);
+}
+
 export function draftOf(field, value) {
+  if (takesBlank(field, value) && !isSame(value, field.schema.default)) return { $blank: value };
   if (value === undefined || value === null) return undefined;
   switch (field.kind) {
     case "object":
@@ -71,6 +87,7 @@ export function draftOf(field, value) {
 
 /** Without the parts that are of another shape than their field, whose type may have changed since they were typed. */
 export function fitted(field, draft) {
+  if (isBlank(draft)) return takesBlank(field, draft.$blank) ? draft : undefined;
   if (field.item)
     return Array.isArray(draft) ? draft.map((each) => fitted(field.inner(field.item), each) ?? null) : undefined;
   if (!["object", "tuple", "union", "file"].includes(field.kind))
@@ -98,6 +115,7 @@ function suits(field, value) {
 
 /** The value, or undefined if it is left out. What is wrong goes into `problems`, by the path of its field. */
 export function valueOf(field, draft, isRequired, problems, path = []) {
+  if (isBlank(draft)) return draft.$blank;
   const refuse = (problem) => void (problems[JSON.stringify(path)] = problem);
   const within = (member, key, required) => valueOf(member, draft?.[key], required, problems, [...path, key]);
   const text = typeof draft === "string" ? draft : draft?.$secret;
@@ -154,7 +172,7 @@ export function problemsIn(message, field, draft) {
 }
 
 function pathTo(field, draft, [name, ...rest]) {
-  if (name === undefined) return [];
+  if (name === undefined || isBlank(draft)) return [];
   const into = (key, member, names = rest) => [key, ...pathTo(member, draft?.[key], names)];
   if (field.kind === "union") return into("value", field.inner(field.options[draft?.option ?? 0]));
   if (field.kind === "list" && draft && name in draft) return into(Number(name), field.inner(field.item));

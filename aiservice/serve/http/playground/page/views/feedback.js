@@ -29,7 +29,8 @@ export function ratingButtons({ run_id, feedback }) {
 }
 
 export function feedbackView(run) {
-  const form = new Form(`feedback ${run.run_id}`, { properties: { comment: { type: "string" } } }, run.feedback);
+  const schema = { properties: { comment: { type: "string", default: "" } } };
+  const form = new Form(`feedback ${run.run_id}`, schema, run.feedback);
   const submit = () => form.submit(({ comment = "" }) => give(run.run_id, { comment }));
   const onInput = ({ target }) => form.set(["comment"], target.value);
   const comment = h("input", {

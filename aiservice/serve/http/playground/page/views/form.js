@@ -1,6 +1,6 @@
 // The controls of a form.
 
-import { membersOf } from "../fields.js";
+import { blanksOf, isBlank, mayHaveFilledDefault, membersOf } from "../fields.js";
 import { asText } from "../json.js";
 import { redraw } from "../state.js";
 import { button, h, icon, iconButton, media } from "./elements.js";
@@ -46,6 +46,7 @@ function fieldView(form, field, path, label, isRequired, more = {}) {
   const isOptional = !isRequired || field.isNullable;
   const title = h("span", { class: isOptional ? "optional" : null }, label);
   const about = field.schema.description && field.kind !== "file" && h("small.hint", field.schema.description);
+  const blank = !isRequired && mayHaveFilledDefault(field) && blankView(form, field, path, label);
   if (["object", "tuple", "list", "map", "union"].includes(field.kind)) {
     const content = groupView(form, field, path, label, isOptional);
     return h(
@@ -54,6 +55,7 @@ function fieldView(form, field, path, label, isRequired, more = {}) {
       h("legend", title),
       about,
       content,
+      blank,
       problem,
     );
   }
@@ -65,11 +67,28 @@ function fieldView(form, field, path, label, isRequired, more = {}) {
     control,
     problem,
     about,
+    blank,
   );
 }
 
-function groupView(form, field, path, label, isOptional) {
+const blankName = ({ $blank }) => ($blank === null ? "None" : "Empty");
+
+/** What has been typed or added there. */
+function typedAt(form, path) {
   const draft = form.get(path);
+  return isBlank(draft) ? undefined : draft;
+}
+
+/** The choice between a default and an empty value, as both have an empty control. */
+function blankView(form, field, path, label) {
+  const shown = "default" in field.schema ? JSON.stringify(field.schema.default) : "its default";
+  const onChange = ({ target }) => form.set(path, target.checked ? { $blank: blanksOf(field)[0] } : undefined);
+  const box = h("input", { type: "checkbox", checked: isBlank(form.get(path)), onChange });
+  return h("label.blank.hint", box, `Leave ${label} empty, in place of ${shown}`);
+}
+
+function groupView(form, field, path, label, isOptional) {
+  const draft = typedAt(form, path);
   const change = (value, focus) => () => {
     form.set(path, value);
     redraw({ focus: `[id="${idOf(form, path)}"] ${focus}` });
@@ -77,11 +96,13 @@ function groupView(form, field, path, label, isOptional) {
   const control = ":is(input, select, textarea, button)";
   if (field.item) {
     const items = draft ?? [];
+    const emptied = { $blank: field.kind === "map" ? {} : [] };
+    const without = (index) => (items.length === 1 && mayHaveFilledDefault(field) ? emptied : items.toSpliced(index, 1));
     const entries = items.map((_, index) =>
       h(
         "div.entry",
         fieldView(form, field.inner(field.item), [...path, index], `${label} ${index + 1}`, true),
-        iconButton("remove", `Remove ${label} ${index + 1}`, change(items.toSpliced(index, 1), "> .add")),
+        iconButton("remove", `Remove ${label} ${index + 1}`, change(without(index), "> .add")),
       ),
     );
     const add = change([...items, null], `> .entry:nth-of-type(${items.length + 1}) ${control}`);
@@ -108,11 +129,10 @@ function groupView(form, field, path, label, isOptional) {
 }
 
 function controlView(form, { kind, schema, choices }, path, attributes) {
-  const draft = form.get(path);
+  const [draft, blank] = [typedAt(form, path), isBlank(form.get(path)) && blankName(form.get(path))];
   const hasDefault = schema.default !== undefined && schema.default !== null;
-  const placeholder = hasDefault
-    ? asText(schema.default)
-    : (EXAMPLES[schema.format] ?? (kind === "any" ? "JSON or text" : ""));
+  const example = EXAMPLES[schema.format] ?? (kind === "any" ? "JSON or text" : "");
+  const placeholder = blank || (hasDefault ? asText(schema.default) : example);
   const onInput = ({ target }) =>
     form.set(path, schema.format === "password" ? { $secret: target.value } : target.value);
   const common = { ...attributes, value: draft?.$secret ?? draft ?? "", onInput };
@@ -121,7 +141,7 @@ function controlView(form, { kind, schema, choices }, path, attributes) {
     const unset = h(
       "option",
       { value: "" },
-      hasDefault ? `${placeholder} (default)` : choices.length === 1 ? asText(choices[0]) : "",
+      blank || (hasDefault ? `${placeholder} (default)` : choices.length === 1 ? asText(choices[0]) : ""),
     );
     return h(
       "select",
@@ -136,7 +156,7 @@ function controlView(form, { kind, schema, choices }, path, attributes) {
 }
 
 function fileView(form, path, attributes) {
-  const file = form.get(path);
+  const file = typedAt(form, path);
   const change = (value) => {
     form.set(path, value);
     redraw({ focus: `[id="${attributes.id}"]` });
