@@ -133,3 +133,15 @@ def test_an_empty_value_is_not_taken_for_the_default_in_a_form_or_a_case(visit, 
     other.get_by_text("The case is saved").wait_for()
     values = {"tags": [], "note": "", "limit": None}
     assert json.loads((tmp_path / "find.cases.jsonl").read_text()) == {**values, "expected": values}
+
+
+def test_a_wrong_key_of_a_map_is_marked_and_not_its_value(visit, host):
+    def stock(shelves: dict[int, str]) -> str:
+        return "Stocked"
+
+    page = visit("ada", site=host(stock))
+    button(page, "Add to shelves").click()
+    page.keyboard.type("top")
+    field(page, "shelves 1: value").fill("Tea")
+    button(page, "Run").click()
+    expect(page.locator("[aria-invalid]")).to_have_value("top")

@@ -177,7 +177,7 @@ function pathTo(field, draft, [name, ...rest]) {
   if (field.kind === "union") return into("value", field.inner(field.options[draft?.option ?? 0]));
   if (field.kind === "list" && draft && name in draft) return into(Number(name), field.inner(field.item));
   const index = field.kind === "map" ? (draft ?? []).findIndex((pair) => pair?.[0] === name) : -1;
-  if (index >= 0) return into(index, field.inner(field.item), ["1", ...rest]);
+  if (index >= 0) return into(index, field.inner(field.item), rest[0] === "[key]" ? ["0"] : ["1", ...rest]);
   const member =
     ["object", "tuple"].includes(field.kind) && draft && membersOf(field).find(([key]) => String(key) === name);
   return member ? into(member[0], member[1]) : [];
