@@ -112,7 +112,7 @@ def test_an_empty_value_is_not_taken_for_the_default_in_a_form_or_a_case(visit, 
         note: str = "None yet"
         limit: int | None = 10
 
-    def find(tags: list[str] = ["tea"], note: str = "None yet", limit: int | None = 10) -> Found:  # noqa: B006
+    def find(tags: list[str] = ["tea"], note: str | int = "None yet", limit: int | None = 10) -> Found:  # noqa: B006
         return Found(tags=tags, note=note, limit=limit)
 
     page = visit("ada", site=host(find, store=store, evals=tmp_path))

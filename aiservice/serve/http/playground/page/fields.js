@@ -43,8 +43,9 @@ export function membersOf({ kind, schema, inner }) {
 }
 
 /** An empty control leaves its field out, which gives the default. So these values have the draft `{$blank}`. */
-export function blanksOf({ kind, isNullable }) {
-  const empty = { text: [""], any: [null, ""], list: [[]], map: [{}] }[kind] ?? [];
+export function blanksOf({ kind, isNullable, options }) {
+  const any = !options ? [null, ""] : options.some(({ type }) => type === "string") ? [""] : [];
+  const empty = { text: [""], any, list: [[]], map: [{}] }[kind] ?? [];
   return isNullable ? [null, ...empty] : empty;
 }
 
