@@ -247,14 +247,16 @@ def test_hidden_tabs_leave_the_browsers_connections_free_and_catch_up_when_shown
 
 def test_narration_is_set_apart_from_the_answer_and_a_tools_progress_shows(visit, host, shop, store):
     def count():
-        yield {"progress": 1, "total": 2, "message": "may.csv"}
+        yield {"progress": 1, "total": 2, "message": "may_" * 40}
         eventually(shop.gate.exists)
         return "Two."
 
     script = Script(Say("I need a count.", [("count", {})]), "There are two.")
     page = visit("ada", site=host(ReActAgent("thinker", script.model, tools=[count], store=store), reveal="tools"))
     send(page, "How many?")
-    see(page, "Running count: 1 of 2, may.csv")
+    see(page, "Running count: 1 of 2, may_")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator(".pinned").evaluate("(area) => area.scrollWidth <= area.clientWidth")
     shop.gate.touch()
     for _ in ("from its events", "from the store"):
         expect(page.locator(".narration")).to_have_text("I need a count.")
