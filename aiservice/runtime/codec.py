@@ -10,7 +10,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic_core import to_jsonable_python
@@ -18,7 +18,7 @@ from typing_extensions import is_typeddict
 
 from aiservice.core.errors import StoreError
 from aiservice.core.jsontext import encode
-from aiservice.runtime.values import ATOMS
+from aiservice.runtime.values import ATOMS, MISSING
 
 _TREE = "$tree"
 _MAPPINGS: dict[str, Callable[..., Any]] = {kind.__name__: kind for kind in (dict, Counter, OrderedDict)}
@@ -57,13 +57,20 @@ class Codec:
             f"It is a {type(value).__name__}; declare its exact type, or use plain data without secrets."
         )
 
-    def _as_declared(self, value: object) -> Any:
-        return self.adapter.dump_python(value, mode="json", by_alias=True, round_trip=True, warnings="error")
+    def _as_declared(self, value: object, warnings: Literal["none", "error"] = "error") -> Any:
+        return self.adapter.dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=warnings)
+
+    def as_json(self, value: object) -> Any:
+        """What a remote caller gets, which may not come back the same. `MISSING` if it is not JSON."""
+        if not isinstance(value, Iterator | AsyncIterator):
+            with suppress(*_MISFITS):
+                return self._as_declared(value, warnings="none")
+        return MISSING
 
     def load(self, data: object) -> Any:
         try:
             if type(data) is dict and data.keys() == {_TREE}:
-                built = _built(data[_TREE], _classes_in(self._hint, {}))
+                built = _built(data[_TREE], _classes_in(self._hint))
                 return _with_containers(built, self.adapter.validate_python(built))
             return self.adapter.validate_json(encode(data))
         except (ValueError, LookupError, TypeError) as error:
@@ -134,19 +141,40 @@ def _with_containers(built: Any, valid: Any) -> Any:
     return valid
 
 
-def _classes_in(hint: Any, found: dict[str, set[type]]) -> dict[str, set[type]]:
+def _classes_in(hint: Any) -> dict[str, set[type]]:
     """The models and dataclasses that a type declares at any depth, with their subclasses, by bare name."""
-    inner = [*get_args(hint), *([hint.__value__] if hasattr(hint, "__value__") else [])]
-    cls = get_origin(hint) or hint
-    is_model = isinstance(cls, type) and issubclass(cls, BaseModel) and cls is not BaseModel
-    has_fields = is_model or is_typeddict(cls) or (isinstance(cls, type) and dataclasses.is_dataclass(cls))
-    if has_fields and cls not in found.get(cls.__name__, ()):
+    found: dict[str, set[type]] = {}
+    for cls in filter(_has_fields, _declared_in(hint, set())):
         found.setdefault(cls.__name__, set()).add(cls)
+    return found
+
+
+def declares_secret(hint: Any) -> bool:
+    return any(hasattr(cls, "get_secret_value") for cls in _declared_in(hint, set()))
+
+
+def _has_fields(cls: Any) -> bool:
+    return isinstance(cls, type) and (_is_model(cls) or is_typeddict(cls) or dataclasses.is_dataclass(cls))
+
+
+def _is_model(cls: type) -> bool:
+    return issubclass(cls, BaseModel) and cls is not BaseModel
+
+
+def _declared_in(hint: Any, seen: set[object]) -> Iterator[Any]:
+    """The type and all those within it, each without its arguments."""
+    yield (cls := get_origin(hint) or hint)
+    inner = [*get_args(hint)]
+    if hasattr(hint, "__value__") and cls not in seen:  # An alias, which may name itself.
+        seen.add(cls)
+        inner.append(hint.__value__)
+    if _has_fields(cls) and cls not in seen:
+        seen.add(cls)
         with suppress(NameError):
+            is_model = _is_model(cls)
             inner += (
                 [each.annotation for each in cls.model_fields.values()] if is_model else get_type_hints(cls).values()
             )
         inner += cls.__subclasses__()
     for each in inner:
-        _classes_in(each, found)
-    return found
+        yield from _declared_in(each, seen)

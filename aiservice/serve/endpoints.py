@@ -8,7 +8,7 @@ from copy import copy
 from functools import cache, cached_property, partial
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import Secret, TypeAdapter
 
 from aiservice.core.errors import DefinitionError, ToolError
 from aiservice.core.ids import session_name
@@ -18,6 +18,7 @@ from aiservice.core.messages import ToolCall
 from aiservice.core.store import Store
 from aiservice.runtime.call import Call, Options
 from aiservice.runtime.callables import describe, is_generator, layers, runnable_of
+from aiservice.runtime.codec import declares_secret
 from aiservice.runtime.context import RunContext
 from aiservice.runtime.journal.storage import RunStorage
 from aiservice.runtime.runnable import Runnable, injected_parameter
@@ -36,7 +37,8 @@ from aiservice.tools.declare import Marked, options_of
 from aiservice.tools.round import ToolRunner
 from aiservice.tools.toolbox import Binder
 
-_SENT = "tool_arguments"
+_SENT, _SECRET = "tool_arguments", "tool_secrets"
+_MASK = "**********"
 
 
 class AnswerForm:
@@ -171,7 +173,15 @@ class ServedTool(ServedCallable):
     """It goes through a round of tools, as if a model had called it, so that approval and timeouts hold."""
 
     def __init__(self, tool: BoundTool, store: Store) -> None:
-        runnable = _ToolRun(tool, store)
+        own = {name: each for name, each in tool.signature.parameters.items() if name not in tool.hidden}
+        self._secret = [name for name, each in own.items() if declares_secret(each.annotation)]
+        self._open = own.keys() - self._secret
+        if self._secret and tool.approval:
+            raise DefinitionError(
+                f"{tool.schema.name} needs approval, so its arguments would be stored, and {self._secret[0]!r} holds a "
+                "secret. Declare that as Injected[...], and give it with inject=."
+            )
+        runnable = _ToolRun(tool, store, takes_secrets=bool(self._secret))
         super().__init__(runnable, runnable, for_model=True)
         self.description, self.schema, self._tool = tool.schema.description, tool.schema.json, tool
 
@@ -179,15 +189,23 @@ class ServedTool(ServedCallable):
         return self.schema
 
     def sent_among(self, arguments: Mapping[str, Any], caller: Caller) -> JsonObject:
-        return {**(arguments.get(_SENT) or {})}
+        if _SECRET in arguments and _SENT not in arguments:  # These are the arguments that were not stored.
+            return dict.fromkeys(self._secret)
+        return {name: value for name, value in (arguments.get(_SENT) or {}).items() if not self._is_secret(name)}
+
+    def _is_secret(self, name: str) -> bool:
+        """Any other name may be a field of the parameter that holds the secret, or go to its `**kwargs`."""
+        return bool(self._secret) and name not in self._open
 
     def _validate(self, sent: JsonObject, given: Mapping[str, Any]) -> dict[str, Any]:
         # An approver must not be shown a value that the tool will not get.
-        return {_SENT: {name: value for name, value in sent.items() if name not in self._tool.needs}}
+        sent = {name: value for name, value in sent.items() if name not in self._tool.needs}
+        secret = {name: value for name, value in sent.items() if self._is_secret(name)}
+        return {_SENT: sent | dict.fromkeys(secret, _MASK), _SECRET: Secret(secret)} if secret else {_SENT: sent}
 
 
 class _ToolRun(Runnable):
-    def __init__(self, tool: BoundTool, store: Store) -> None:
+    def __init__(self, tool: BoundTool, store: Store, takes_secrets: bool) -> None:
         name, own = tool.schema.name, tool.signature.parameters
         if is_generator(tool.function):
             raise DefinitionError(
@@ -198,6 +216,7 @@ class _ToolRun(Runnable):
         needs = [own[each].replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in sorted(tool.needs & own.keys())]
         needs += [keyword(each) for each in sorted(tool.needs - own.keys())]
         returns = EMPTY if "convert" in tool.options else _returns(tool)
+        needs += [keyword(_SECRET, default=None)] if takes_secrets else []
         signature = inspect.Signature([keyword(_SENT, annotation=JsonObject), *needs], return_annotation=returns)
         super().__init__(_ToolRun._work, Signature(signature, f"The tool {name}"))
         self.name, self.storage, self.trusted_names = name, RunStorage(store, f"tool {name}"), set(tool.needs)
@@ -208,7 +227,8 @@ class _ToolRun(Runnable):
         return self.call_of(options, self._work, self.bind(args, kwargs).arguments)
 
     async def _work(self, run: RunContext) -> Any:
-        runner = ToolRunner(run, {self.name: self._tool}, None)
+        tool, secret = self._tool, run.call.arguments.get(_SECRET)
+        runner = ToolRunner(run, {self.name: tool.with_unseen(secret.get_secret_value()) if secret else tool}, None)
         await runner.run(outcomes := runner.plan([ToolCall(run.id, self.name, run.call.arguments[_SENT])]))
         run.transcript.message = outcomes[0].told()
         if run.transcript.message.is_error:  # Written for whoever called the tool.

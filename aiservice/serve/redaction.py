@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from aiservice.core import events as e
 from aiservice.core.documents import Hit, Retrieved
-from aiservice.core.errors import Cancelled, DefinitionError, Paused, ToolError, did_you_mean
+from aiservice.core.errors import Cancelled, DefinitionError, OutputError, Paused, ToolError, did_you_mean
 from aiservice.core.events import Event, Origin
 from aiservice.core.jsontext import lost_digits
 from aiservice.core.messages import Message, Thinking, ToolCall, exact_arguments
@@ -21,7 +21,7 @@ from aiservice.runtime.events import EventSink
 from aiservice.runtime.runlog.attached import AttachedRun
 from aiservice.runtime.runlog.entries import Unstored
 from aiservice.runtime.stream import Run, Stream
-from aiservice.runtime.values import digest
+from aiservice.runtime.values import MISSING, digest
 from aiservice.serve.access import Resumed, approvals
 from aiservice.serve.callers import Caller, Refused, public_error
 from aiservice.serve.endpoints import AnswerForm, ServedTool
@@ -152,10 +152,12 @@ class RedactedRun:
         for event in events:
             earlier += [event] * (type(event) is not ChunkEvent)
             match event if len(event.path) == 1 else None:
+                case e.ResponseEnd(Result(value=Unstored(as_json=value))) if value is MISSING:
+                    lost = "The run is done, but its value is not JSON of the type that is now declared."
+                    shown.append(self._failed(Refused(409, lost, OutputError), event.origin))
                 case e.ResponseEnd(result):
-                    result = replace(
-                        result, events=earlier, value=None if isinstance(result.value, Unstored) else result.value
-                    )
+                    value = result.value.as_json if isinstance(result.value, Unstored) else result.value
+                    result = replace(result, events=earlier, value=value)
                     self._sourced = result if "sources" in self._reveal else None
                     shown.append(e.ResponseEnd(self._result(result), origin=event.origin))
                 case e.PausedEvent(requests, usage=usage):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,6 +45,7 @@ class BoundTool:
 
     ends_turn = False
     """With `return_direct`: the turn ends after it with no answer at all, as at a hand-off."""
+    _unseen: Mapping[str, Any] = {}
 
     def __init__(self, function: Callable[..., Any], options: ToolOptions, written: Tool | None = None) -> None:
         name = legal_name(written.name if written else options.get("name") or name_of(function))
@@ -67,7 +68,7 @@ class BoundTool:
 
         description, documented = read_docstring(without_partial(function).__doc__)
         hidden += fixed  # What the user has fixed is not the model's to change.
-        self._hidden = frozenset(hidden)
+        self.hidden = frozenset(hidden)
         self._written = written
         self._takes_dict = _dict_parameter(written, signature.parameters, hidden) if written else None
         self._arguments = None if self._takes_dict else Arguments(signature, hidden, documented)
@@ -94,6 +95,12 @@ class BoundTool:
             return self
         return BoundTool(self.function, self.options | {"approval": rule}, self._written)
 
+    def with_unseen(self, arguments: Mapping[str, Any]) -> "BoundTool":
+        """For a call that has masks in place of these, as it is logged and stored."""
+        other = copy(self)
+        other._unseen = arguments
+        return other
+
     def offered(self, run: RunContext) -> Schema:
         """What the model is shown in this run. Raises if an injected value has no trusted source."""
         if self._injected:
@@ -109,7 +116,7 @@ class BoundTool:
         """
         declared = self.signature.parameters.keys()
         undeclared: set[str] = call.arguments.keys() - declared - self.schema.json.get("properties", {}).keys()
-        return undeclared | (declared - self._hidden) if self.spec.starts_runs else undeclared
+        return undeclared | (declared - self.hidden) if self.spec.starts_runs else undeclared
 
     def _validate(self, call: ToolCall, fixes: list[Fix], is_format_1: bool) -> dict[str, Any]:
         if call.malformed is not None:
@@ -120,7 +127,9 @@ class BoundTool:
             if self._written:
                 _check_required(call.arguments, self.schema.json)
             if self._arguments:
-                return (self._arguments.plain if is_format_1 else self._arguments).validate(sent, fixes)
+                return (self._arguments.plain if is_format_1 else self._arguments).validate(
+                    {**sent, **self._unseen}, fixes
+                )
             return {str(self._takes_dict): deepcopy(call.arguments)}  # The original is part of the history.
         except ValueError as error:
             raise ToolError(prompts.INVALID_ARGUMENTS.format(name=call.name, errors=error)) from None

@@ -17,7 +17,7 @@ from aiservice.core.jsontext import JsonObject, encode, mended
 from aiservice.core.limits import Limits
 from aiservice.core.result import Result
 from aiservice.runtime.codec import Codec, UnstorableError
-from aiservice.runtime.values import plain_data
+from aiservice.runtime.values import MISSING, plain_data
 
 if TYPE_CHECKING:
     from aiservice.runtime.runnable import Runnable
@@ -55,6 +55,8 @@ class Unstored:
     """Stands for a run's value that its type would not bring back."""
 
     cause: str
+    as_json: Any = MISSING
+    """What a remote caller would have got, if that is known."""
 
 
 def codecs_of(runnable: "Runnable") -> tuple[Codec, Codec]:
@@ -83,7 +85,8 @@ def value_entry(value: object, codec: Codec) -> JsonObject:
     try:
         return {"value": value if type(value) is str else codec.dump(value)}
     except UnstorableError:
-        return {"data": plain_data(value)}
+        data = codec.as_json(value)
+        return {"data": plain_data(value)} if data is MISSING else {"data": data, "is_by_type": True}
 
 
 def with_origins(entries: Iterable[tuple[Origin, JsonObject]], outer: int = 0) -> list[JsonObject]:
@@ -134,7 +137,8 @@ def _result(entry: JsonObject, codec: Codec | None) -> Result[Any]:
         try:
             value = codec.load(entry["value"])
         except (KeyError, StoreError):
-            value = Unstored("Its value does not come back through its declared type. Get it with resume().")
+            cause = "Its value does not come back through its declared type. Get it with resume()."
+            value = Unstored(cause, value if entry.get("is_by_type") else MISSING)
     fields = {name: entry[name] for name in _OF_THE_OUTERMOST if name in entry}
     result: Result[Any] = adapter(Result[Any]).validate_json(encode({**fields, "value": None}))
     return replace(result, value=value)

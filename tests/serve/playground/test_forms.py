@@ -94,13 +94,13 @@ def test_a_union_is_chosen_and_a_password_is_not_kept(visit):
     expect(field(page, "number")).to_have_value("")
 
 
-def test_a_value_that_the_log_cannot_give_back_is_not_shown_as_null(visit, host, store):
+def test_a_value_that_the_log_cannot_give_back_is_shown_as_a_caller_would_get_it(visit, host, store):
     def total(item: str) -> dict[str, Any] | None:
         return {"total": Decimal("1.10")} if item == "tea" else None
 
     page = visit("ada", site=host(total, store=store))
     run(page, "total", item="tea")
-    see(page, "its value cannot be shown")
+    expect(page.locator(".value")).to_contain_text('"total": "1.10"')
     link(page, "New call").click()
     run(page, "total", item="air")
     expect(page.locator(".value")).to_have_text("null")

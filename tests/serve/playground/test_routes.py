@@ -3,14 +3,15 @@
 import json
 import time
 from collections.abc import Iterator
-from functools import wraps
+from decimal import Decimal
+from functools import partial, wraps
 from importlib.resources import files
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SecretStr
 
-from aiservice import AiServices, Decision, DefinitionError, GuardrailError, Partial, memory_id, with_options
+from aiservice import AiServices, Decision, DefinitionError, GuardrailError, Partial, memory_id, tool, with_options
 from aiservice.evals import cases_from_feedback, evaluate
 from aiservice.flow import chain
 from tests.fakes import Script
@@ -196,3 +197,56 @@ def test_a_field_that_its_type_keeps_from_callers_is_not_in_the_form_for_a_case(
 
     [method] = ask(host(quote), "about").json()["methods"]
     assert [*method["expected"]["properties"]] == ["price"]
+
+
+class Login(BaseModel):
+    user: str
+    password: SecretStr
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [{"login": {"user": "u", "password": "hunter2"}}, {"login": {"password": "hunter2"}}, {"password": "hunter2"}],
+)
+def test_a_plain_functions_secret_reaches_it_and_not_the_store(host, tmp_path, secret):
+    got = []
+
+    def sign_in(place: str, login: Login) -> str:
+        got.append(login.password.get_secret_value())
+        return "in"
+
+    site = host(sign_in, store=f"sqlite:///{tmp_path}/store.db", reveal=EVERYTHING, record=True)
+    events, run = sent(site, "sign_in", place="shop", **secret), ask(site, "run", run_id="r1")
+    assert got == (["hunter2"] if "user" in secret.get("login", {}) else [])
+    assert (run.json()["arguments"], run.json()["unstored"]) == ({"place": "shop"}, ["login"])
+    assert ask(site, "again", run_id="r1").status_code == 409
+    stored = b"".join(file.read_bytes() for file in tmp_path.glob("store.db*"))
+    assert b"shop" in stored
+    assert "hunter2" not in f"{stored}{events}{run.text}{ask(site, 'runs').text}"
+
+
+def test_a_function_that_needs_approval_takes_no_secret_from_its_caller():
+    def pay(pin: SecretStr, amount: int) -> str: ...
+
+    with pytest.raises(DefinitionError, match=r"'pin' holds a secret. Declare that as Injected"):
+        app_of(tool(pay, approval=True))
+    app_of(tool(partial(pay, pin=SecretStr("1234")), approval=True))
+
+
+def test_a_followed_run_ends_with_the_value_that_a_call_gives(host):
+    def total() -> dict[str, Any]:
+        return {"sum": Decimal("1.10")}
+
+    site = host(total)
+    assert sent(site, "total")[-1]["result"]["value"] == site.post("ada", "/total", {}).json() == {"sum": "1.10"}
+
+
+def test_a_followed_run_whose_type_has_changed_ends_with_an_error(host, tmp_path):
+    def served(returns):
+        class Desk(Protocol):
+            def ask(self, question: str) -> returns: ...
+
+        return host(AiServices.create(Desk, model=Script('{"value": 7}').model, store=f"sqlite:///{tmp_path}/store.db"))
+
+    assert sent(served(int), "ask", question="?")[-1]["result"]["value"] == 7
+    assert "not JSON of the type that is now declared" in str(followed(served(Login), "r1")[-1])

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from aiservice.core.errors import DefinitionError, ResumeError, StoreError
-from aiservice.core.events import ResponseEnd
 from aiservice.core.jsontext import JsonObject
 from aiservice.core.messages import Message
 from aiservice.memory.log import ConversationLog
@@ -16,7 +15,6 @@ from aiservice.memory.windows import Past, Turns
 from aiservice.runtime.call import Call, Launch, new_id
 from aiservice.runtime.context import this_run
 from aiservice.runtime.journal.records import EVENTS, HEADING, EventsRecord
-from aiservice.runtime.runlog.entries import Unstored, codecs_of, event_of, origins_in
 from aiservice.runtime.runlog.following import FoundRun
 from aiservice.serve.access import RERUN_TAG
 from aiservice.serve.callers import Caller, Refused
@@ -44,21 +42,11 @@ class CallersRun:
             "log": call.get("log"),
             "keeps_steps": not call.get("is_buffered"),
             "rerun_of": self.rerun_of,
-            "is_value_lost": status == "done" and self._is_value_lost(logged),
             "cause": _cause(logged) if "errors" in reveal else None,
         }
         if "trace" in reveal and logged:
             details["timeline"] = timeline(self.endpoint.name, logged, time.time() if status == "running" else None)
         return details
-
-    def _is_value_lost(self, logged: list[EventsRecord]) -> bool:
-        """Its events then end with a `null`, which is not what it returned."""
-        for record in reversed(logged):
-            for origin, entry in origins_in(record["entries"]):
-                if entry["type"] == "response_end" and len(origin.path) == 1:
-                    end = event_of(entry, origin, codecs_of(self._found.runnable)[0])
-                    return isinstance(end, ResponseEnd) and isinstance(end.result.value, Unstored)
-        return False
 
     async def arguments(self) -> JsonObject:
         """Those that the caller could send, as they would send them."""

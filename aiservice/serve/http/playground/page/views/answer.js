@@ -91,7 +91,6 @@ function valueView({ result, chunks, parts, runId }, method, prose) {
     : chunks.every((chunk) => typeof chunk === "string")
       ? chunks.join("")
       : [...chunks];
-  if (value === null) return nullView(runDetails(runId));
   if (typeof value !== "string") return h("div.value", data(value));
   const said = method.answers_in_text
     ? parts.filter((part) => part.kind === "text" && !part.by).map((part) => part.text.trim())
@@ -99,12 +98,6 @@ function valueView({ result, chunks, parts, runId }, method, prose) {
   const isSaid =
     said.at(-1) === value.trim() || (said.length > 0 && said.join("").replace(/\s/g, "") === value.replace(/\s/g, ""));
   return !isSaid && (value.trim() ? prose(value, runId) : hint("The answer is empty."));
-}
-
-function nullView({ value: run, error }) {
-  if (!run?.is_value_lost) return (run || error) && h("div.value", data(null));
-  const cause = "It holds a secret, or does not come back from JSON through the type that is now declared.";
-  return h("div.notice", h("p", `The run has ended well, but its value cannot be shown. ${cause}`));
 }
 
 function citation(number, source, id) {
