@@ -34,7 +34,7 @@ def drawn(page: str) -> str:
     ]
     for number, (mode, colour) in enumerate(COLOURS.items()):
         parts.append(f'<text x="{10 + 70 * number}" y="46" fill="{colour}">■ {mode}</text>')
-    for ratio, label in ((MAX_RATIO, "goal"), (1, "fastest peer")):
+    for ratio, label in ((1 / 3, "goal"), (MAX_RATIO, "half"), (1, "fastest peer")):
         x = LEFT + SCALE * ratio
         parts.append(f'<path d="M{x} {TOP - 8}V{bottom}" stroke="#999" stroke-dasharray="4 3"/>')
         parts.append(f'<text x="{x}" y="46" text-anchor="middle" fill="#555">{label}</text>')
