@@ -258,7 +258,10 @@ async def _assembled(response: Response, framer: Framer, assemble: Callable[[lis
 def _parsed_again(make_framer: Callable[[], Framer], received: bytearray) -> list[Any]:
     """Few callers want a stream's chunks, and as bytes they take a tenth of the memory."""
     framer = make_framer()
-    return [value for data in (bytes(received), b"") for value in framer.feed(data) if value is not DONE]
+    chunks: list[Any] = []
+    with suppress(Exception):  # A stream's fault was reported as it was read, without the keys that it may repeat.
+        chunks.extend(value for data in (bytes(received), b"") for value in framer.feed(data) if value is not DONE)
+    return chunks
 
 
 def _decode(

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from aiservice import LimitError, Limits, OpenTelemetry, stream, with_options, workflow
+from aiservice import LimitError, Limits, OpenTelemetry, ProviderError, stream, with_options, workflow
 from tests.chat.helpers import SECRET, approved, chat_of, judge_of, look, no_secrets, pay, redact
-from tests.fakes import Say, Script, call, delta, echo, event_stream, sse
+from tests.fakes import KEY, Say, Script, call, delta, echo, event_stream, sse
 from tests.needs import need
 
 
@@ -236,3 +236,12 @@ def test_spans_say_whose_a_call_is_what_it_cost_and_which_response_it_was(otel, 
     ] * 2
     assert (outermost["gen_ai.operation.name"], outermost["gen_ai.workflow.name"]) == ("invoke_workflow", "work")
     assert outermost["aiservice.cost"] == pytest.approx(sum(each["aiservice.cost"] for each in inner[::2]))
+
+
+@pytest.mark.parametrize("junk", [b'data: {"id": "cut', b"data: <p>" + KEY.encode() + b" \xff\n\n"])
+def test_a_broken_stream_is_a_provider_error_without_the_key_when_it_is_traced(otel, junk):
+    script = Script(event_stream([sse(delta(content="a") | {"id": "reply-1"}), junk]), max_retries=0)
+    with pytest.raises(ProviderError) as raised:
+        stream(chat_of(script, interceptors=[otel.tracer()]).chat, "c1", "hi").result()
+    assert KEY not in repr(raised.value) + otel.dump()
+    assert otel.spans()[0].attributes["gen_ai.response.id"] == "reply-1"

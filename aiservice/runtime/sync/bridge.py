@@ -3,9 +3,10 @@
 import asyncio
 import atexit
 import os
+import socket
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ _resume = threading.Event()
 _loops: list[asyncio.AbstractEventLoop] = []
 _quiet: list[asyncio.AbstractEventLoop] = []
 _lock = threading.Lock()
+_lookups: set[Future[Any]] = set()
 
 
 class _LastingExecutor(ThreadPoolExecutor):
@@ -29,6 +31,9 @@ class _LastingExecutor(ThreadPoolExecutor):
 
     def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
+        if function is socket.getaddrinfo:
+            _lookups.add(future)
+            future.add_done_callback(_lookups.discard)
 
         def work() -> None:
             if future.set_running_or_notify_cancel():
@@ -100,6 +105,7 @@ def _before_fork() -> None:
             is_held = threading.Event()
             loop.call_soon_threadsafe(_hold, is_held, resume)
             is_held.wait(timeout=_LONGEST_HOLD)
+    wait(_lookups.copy(), timeout=_LONGEST_HOLD / 2)  # So would the look-up of a host name, which holds libc's locks.
 
 
 def _hold(is_held: threading.Event, resume: threading.Event) -> None:
@@ -112,6 +118,7 @@ def _after_fork() -> None:
     never_finalise([*_loops, *_quiet])
     _loops.clear()
     _quiet.clear()
+    _lookups.clear()
     _lock = threading.Lock()
 
 
