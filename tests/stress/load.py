@@ -335,7 +335,11 @@ def edited_conversation(app):
             desk.chat(*turn.arguments)
         [conversation] = AiServices.conversations(desk)
         first, second = conversation.turns()
-        conversation.rewind(second.id)
+        try:
+            conversation.rewind(second.id)
+        except aiservice.ResumeError:  # A fault has lost the release of the turn's lease, which has to run out.
+            time.sleep(aiservice.ceilings.lease_seconds + 1)
+            conversation.rewind(second.id)
         assert [each.id for each in conversation.fork("copy").turns()] == [first.id]
 
 
