@@ -53,9 +53,9 @@ async def test_connections_that_hang_are_replaced(server, ceilings):
 
 
 async def test_the_wait_behind_others_does_not_count_against_an_operation(server, ceilings):
-    with behind_proxy(server, 0.02) as (_, url):
+    with behind_proxy(server, 0.07) as (_, url):
         await lost_turns(url, 10, 0, server)  # So that neither store has to connect within the limit.
-        ceilings.store_operation_seconds = 0.9
+        ceilings.store_operation_seconds = 3  # Less than the queue takes, and more than a busy machine stalls.
         assert await lost_turns(url, 500, 0, server) == 0
 
 
